@@ -1,0 +1,1 @@
+"""Keeps a store's tables in step with a folder, and publishes releases."""

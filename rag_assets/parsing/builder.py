@@ -1,0 +1,83 @@
+"""Assembles a parsed document block by block, so that no parser counts offsets."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rag_runtime.document import CELL_SEPARATOR, Block, BlockKind, Box, FieldValue, PageSpan, ParsedDocument
+
+Rectangle = tuple[float, float, float, float]
+
+
+class Piece(NamedTuple):
+    """Part of a block, such as a printed line. It carries its own trailing space or line break."""
+
+    text: str
+    page: int = 0  # 0 where the format has no pages
+    box: Rectangle | None = None
+
+
+class DocumentBuilder:
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._parts: list[str] = []
+        self._length = 0
+        self._blocks: list[Block] = []
+        self._pages: list[PageSpan] = []
+        self._boxes: list[Box] = []
+
+    def add(self, kind: BlockKind, text: str, *, level: int = 0, page: int = 0) -> None:
+        self.add_pieces(kind, [Piece(text.strip(), page)], level=level)
+
+    def add_pieces(self, kind: BlockKind, pieces: Sequence[Piece], *, level: int = 0) -> None:
+        pieces = [piece for piece in pieces if piece.text.strip()]
+        if not pieces:
+            return
+        pieces[0] = pieces[0]._replace(text=pieces[0].text.lstrip())
+        pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip())
+        if self._blocks:
+            self._write("\n" if kind == "table_rows" and self._blocks[-1].kind == "table_header" else "\n\n")
+        start = self._length
+        for piece in pieces:
+            self._place(piece)
+        self._blocks.append(Block(start, self._length, kind, level))
+
+    def add_table(self, header: Iterable[Iterable[str]], rows: Iterable[Iterable[str]], *, page: int = 0) -> None:
+        """The header may have several rows, or none."""
+        self.add("table_header", "\n".join(filter(None, map(row_text, header))), page=page)
+        self.add("table_rows", "\n".join(filter(None, map(row_text, rows))), page=page)
+
+    def build(
+        self, *, title: str = "", page_count: int = 0, fields: dict[str, FieldValue] | None = None
+    ) -> ParsedDocument:
+        return ParsedDocument(
+            text="".join(self._parts),
+            title=" ".join(title.split()),
+            blocks=self._blocks,
+            pages=self._pages,
+            boxes=self._boxes,
+            page_count=page_count,
+            fields=fields or {},
+            warnings=self.warnings,
+        )
+
+    def _write(self, text: str) -> None:
+        self._parts.append(text)
+        self._length += len(text)
+
+    def _place(self, piece: Piece) -> None:
+        start, end = self._length, self._length + len(piece.text.rstrip())
+        self._write(piece.text)
+        if piece.box:
+            self._boxes.append(Box(start, end, piece.page, *piece.box))
+        if self._pages and self._pages[-1].page == piece.page:
+            self._pages[-1] = self._pages[-1]._replace(end=end)
+        elif piece.page:
+            self._pages.append(PageSpan(start, end, piece.page))
+
+
+def row_text(cells: Iterable[str]) -> str:
+    """One table row on one line. Empty cells before the last filled one stay, so that columns line up."""
+    texts = [" ".join(cell.split()) for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return CELL_SEPARATOR.join(texts).strip()

@@ -1,0 +1,14 @@
+"""What every parser takes and raises. A parser is `parse(data: bytes, options: ParseOptions) -> ParsedDocument`."""
+
+from dataclasses import dataclass
+
+from rag_runtime.errors import RagError
+
+
+class UnreadableFileError(RagError):
+    """The bytes cannot be parsed. The message is the reason shown beside the file's name, with a remedy."""
+
+
+@dataclass(frozen=True)
+class ParseOptions:
+    encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")

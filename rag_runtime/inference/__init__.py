@@ -1,0 +1,1 @@
+"""Runs the ONNX models that a store holds."""
