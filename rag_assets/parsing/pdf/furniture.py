@@ -1,0 +1,110 @@
+"""Drops running headers, running footers and page numbers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from rag_assets.parsing.pdf.page import Line, Page
+from rag_assets.parsing.pdf.rows import FIGURE, group_by_baseline
+
+_MARGIN = 0.14  # of the page's height
+_MAX_ROWS = 4
+_NEARBY = 4  # pages; far enough for left and right pages to have their own headers
+_NUMBER = re.compile(r"\d+")
+_PAGE_NUMBER = re.compile(
+    r"(?P<word>page |p\. ?|seite )?[-–— ]*(?:[a-z] ?[-–] ?)?(?P<number>\d{1,4}|[ivxl]{1,7})"
+    r"(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–— ]*",
+    re.IGNORECASE,
+)
+
+
+class _EdgeRow(NamedTuple):
+    page: int
+    lines: list[Line]
+    keys: list[Hashable]  # a running row shares one of these with the same row on other pages
+    distance: float  # from its edge of the page
+    set_apart: bool  # from the next row inward
+    is_page_number: bool
+
+
+def drop_furniture(pages: Sequence[Page], body_size: float) -> None:
+    edges = []
+    sightings: dict[Hashable, dict[int, float]] = defaultdict(dict)
+    for page in pages:
+        rows = group_by_baseline(page.lines)
+        for at_top in (True, False):
+            edge = _edge_rows(page, rows if at_top else rows[::-1], at_top, body_size)
+            edges.append(edge)
+            for row in edge:
+                for key in row.keys:
+                    sightings[key][row.page] = row.distance
+    dropped: set[int] = set()
+    for edge in edges:
+        pending: list[Line] = []
+        for row in edge:
+            if not any(_is_running(row, sightings[key], len(pages)) for key in row.keys):
+                break
+            pending += row.lines
+            if row.set_apart:
+                dropped.update(map(id, pending))
+    if len(dropped) < sum(len(page.lines) for page in pages):  # else the repeated text is all that the file says
+        for page in pages:
+            page.lines = [line for line in page.lines if id(line) not in dropped]
+
+
+def _edge_rows(page: Page, rows: list[list[Line]], at_top: bool, body_size: float) -> list[_EdgeRow]:
+    """The rows, from the edge inward, that would be furniture if they recurred."""
+    edge: list[_EdgeRow] = []
+    for index, lines in enumerate(rows[:_MAX_ROWS]):
+        first, inward = lines[0], rows[index + 1] if index + 1 < len(rows) else []
+        text = " ".join(" ".join(line.text for line in lines).split())
+        distance = first.baseline if at_top else page.height - first.baseline
+        gap = abs(inward[0].baseline - first.baseline) / first.size if inward else page.height
+        offset = _page_offset(text, page.number)
+        in_margin = distance < _MARGIN * page.height
+        # Pages printed from HTML carry their number right under the text, wherever that ends.
+        if offset is not None and (in_margin or not at_top):
+            certain = in_margin and gap > 2 and (offset == 0 or text.lower().startswith("page "))
+            edge.append(_EdgeRow(page.number, lines, [(at_top, offset)], -1 if certain else 0, gap > 1.3, True))
+            continue
+        if not in_margin or _is_table_row(lines, inward, gap) or (not inward and len(lines) == 1 and len(text) > 60):
+            break
+        keys: list[Hashable] = [(at_top, text)]
+        if first.size < 1.15 * body_size and inward:  # larger, it is "Chapter 2" that happens to be on page 2
+            for number in _NUMBER.finditer(text[:200]):
+                if len(number[0]) < 9 and (not at_top or not first.bold or "page" in text.lower()):
+                    keys.append((at_top, text[: number.start()], int(number[0]) - page.number, text[number.end() :]))
+            if len(lines) > 1 and gap > 2 and not index:  # a changing section name beside the page number
+                ends = lines if at_top or lines[1].x0 - first.x1 > 3 * first.size else lines[1:]  # not a footnote
+                offsets = (_page_offset(line.text, page.number) for line in (ends[0], ends[-1]))
+                keys += [(at_top, offset) for offset in offsets if offset is not None]
+        edge.append(_EdgeRow(page.number, lines, keys, distance, gap > 1.7, False))
+    return edge
+
+
+def _is_running(row: _EdgeRow, sightings: dict[int, float], page_count: int) -> bool:
+    nearby = [page for page in range(row.page - _NEARBY, row.page + _NEARBY + 1) if page in sightings]
+    if row.is_page_number:
+        return row.distance < 0 or len(nearby) > 1
+    level = [page for page in nearby if sightings[page] <= 0 or abs(sightings[page] - row.distance) < 6]
+    if len(sightings) > page_count / 2:
+        return len(level) > 1 or len(sightings) > 4
+    # A bold line that tops a few pages is a heading where it first appears.
+    return len(level) > 2 and not (row.lines[0].bold and level[0] == row.page)
+
+
+def _is_table_row(lines: list[Line], inward: list[Line], gap: float) -> bool:
+    if sum(bool(FIGURE.fullmatch(line.text)) for line in lines) > 1:
+        return True
+    return len(lines) > 1 and len(inward) >= len(lines) and gap < 2.6 and (len(lines) > 2 or lines[0].bold or gap < 2)
+
+
+def _page_offset(text: str, page: int) -> int | None:
+    """How far a printed page number is from the page's place in the file; None if the text is not one."""
+    if not (match := _PAGE_NUMBER.fullmatch(text)):
+        return None
+    if match["number"].isdigit():
+        return int(match["number"]) - page
+    values = [{"i": 1, "v": 5, "x": 10, "l": 50}.get(letter, 1) for letter in match["number"].lower()]
+    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)) - page

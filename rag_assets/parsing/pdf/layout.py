@@ -1,0 +1,52 @@
+"""Turns pages of positioned lines into the blocks of a document."""
+
+from collections.abc import Sequence
+
+from rag_assets.parsing.builder import DocumentBuilder
+from rag_assets.parsing.pdf.columns import regions
+from rag_assets.parsing.pdf.furniture import drop_furniture
+from rag_assets.parsing.pdf.headings import mark_headings
+from rag_assets.parsing.pdf.hyphens import LineJoiner
+from rag_assets.parsing.pdf.outline import mark_outline
+from rag_assets.parsing.pdf.page import OutlineEntry, Page, body_size
+from rag_assets.parsing.pdf.paragraphs import Measure, Section, group_rows, rejoin
+from rag_assets.parsing.pdf.rows import Row, group_by_baseline, make_row
+from rag_assets.parsing.pdf.table_finding import find_tables
+from rag_assets.parsing.pdf.writing import write_section
+
+
+def write_pages(builder: DocumentBuilder, pages: Sequence[Page], outline: Sequence[OutlineEntry] = ()) -> None:
+    lines = [line for page in pages for line in page.lines]
+    # Long lines only, or the small print of tables would pass for the body.
+    size = body_size([line for line in lines if len(line.text) > 60] or lines)
+    detect_code = sum(line.monospaced for line in lines) < 0.9 * len(lines)  # else it was typewritten
+    drop_furniture(pages, size)
+    page_regions = {
+        page.number: [[make_row(row) for row in group_by_baseline(region)] for region in regions(page.lines)]
+        for page in pages
+    }
+    page_rows = {number: [row for rows in parts for row in rows] for number, parts in page_regions.items()}
+    has_outline = mark_outline(outline, page_rows)
+    sections: list[Section] = []
+    for page in pages:
+        for rows in page_regions[page.number]:
+            sections += _sections(rows, detect_code)
+        if page.turned:
+            sections.append(Section("aside", [make_row([line]) for line in page.turned]))
+    if not has_outline:
+        mark_headings(sections, size, len(pages))
+    joiner = LineJoiner(row.line.text for rows in page_rows.values() for row in rows)
+    for section in rejoin(sections):
+        write_section(builder, section, joiner)
+
+
+def _sections(rows: list[Row], detect_code: bool) -> list[Section]:
+    measure = Measure.of(rows)
+    sections: list[Section] = []
+    done = 0
+    for start, end in find_tables(rows):
+        sections += [*group_rows(rows[done:start], measure, detect_code), Section("table", rows[start:end])]
+        done = end
+    sections += group_rows(rows[done:], measure, detect_code)
+    sections[0].opens_region = True
+    return sections
