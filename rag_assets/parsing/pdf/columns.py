@@ -23,7 +23,12 @@ def _likely_gutters(lines: list[Line]) -> list[float]:
     """Just left of where several lines of words start, well inside the page."""
     left = min((line.x0 for line in lines), default=0)
     starts = Counter(int(line.x0) for line in lines if line.x0 > left + 7 * line.size and _is_wordy(line))
-    return [x - 2.0 for x, count in starts.most_common(_MAX_GUTTERS) if count > 1]
+    common = [x for x, count in starts.most_common(_MAX_GUTTERS) if count > 1]
+    # The commonest start may be an indented one, with bullets or numbers hanging to its left.
+    clearest = (
+        min(range(x - 2, x - 45, -6), key=lambda at: sum(line.x0 < at < line.x1 for line in lines)) for x in common
+    )
+    return list(dict.fromkeys([*clearest, *(x - 2 for x in common[:1])]))
 
 
 def _split(lines: list[Line], gutter: float) -> list[list[Line]]:
@@ -33,7 +38,7 @@ def _split(lines: list[Line], gutter: float) -> list[list[Line]]:
     rows = group_by_baseline(lines)
     for spanning, group in groupby(rows, lambda row: any(line.x0 < gutter < line.x1 for line in row)):
         band = list(group)
-        start, end = (0, 0) if spanning else _extent(band, gutter, followed=band[-1] is not rows[-1])
+        start, end = (0, 0) if spanning else _extent(band, gutter, drawn, followed=band[-1] is not rows[-1])
         inside = sorted((line for row in band[start:end] for line in row), key=lambda line: drawn[id(line)])
         sides = [[line for line in inside if line.x0 < gutter], [line for line in inside if line.x0 >= gutter]]
         switches = sum((one.x0 < gutter) != (other.x0 < gutter) for one, other in pairwise(inside))
@@ -46,10 +51,13 @@ def _split(lines: list[Line], gutter: float) -> list[list[Line]]:
     return [sorted(part, key=lambda line: drawn[id(line)]) for part in parts if part]
 
 
-def _extent(band: list[list[Line]], gutter: float, followed: bool) -> tuple[int, int]:
+def _extent(band: list[list[Line]], gutter: float, drawn: dict[int, int], followed: bool) -> tuple[int, int]:
     """The band without the authors' names above its columns, or the next section's heading below them."""
     gaps = [(below[0].baseline - above[0].baseline) / below[0].size for above, below in pairwise(band)]
     start = max((index + 1 for index, gap in enumerate(gaps[:5]) if gap > 3.2 and index < len(gaps) / 4), default=0)
+    order = [[drawn[id(line)] for line in row] for row in band]
+    if start and max(map(max, order[:start])) > min(map(min, order[start:])):
+        start = 0  # drawn with the columns, so the gap is only a figure
     trailing = followed and gaps and gaps[-1] > 1.8 and band[-1][-1].x0 < gutter
     return start, len(band) - bool(trailing)
 

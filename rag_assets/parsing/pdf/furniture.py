@@ -11,7 +11,7 @@ from rag_assets.parsing.pdf.rows import FIGURE, group_by_baseline
 _MARGIN = 0.14  # of the page's height
 _MAX_ROWS = 4
 _NEARBY = 4  # pages; far enough for left and right pages to have their own headers
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"(?<![\d.,$])\d{1,4}(?![.,]?\d|%)")
 _PAGE_NUMBER = re.compile(
     r"(?P<word>page |p\. ?|seite )?[-–— ]*(?:[a-z] ?[-–] ?)?(?P<number>\d{1,4}|[ivxl]{1,7})"
     r"(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–— ]*",
@@ -68,12 +68,17 @@ def _edge_rows(page: Page, rows: list[list[Line]], at_top: bool, body_size: floa
             certain = in_margin and gap > 2 and (offset == 0 or text.lower().startswith("page "))
             edge.append(_EdgeRow(page.number, lines, [(at_top, offset)], -1 if certain else 0, gap > 1.3, True))
             continue
+        if not (in_margin or at_top or index) and gap > 2.5 and len(lines) > 1 and lines[-1].text.isdecimal():
+            label = text.removesuffix(lines[-1].text)
+            key = (label, _page_offset(lines[-1].text, page.number))
+            return [_EdgeRow(page.number, lines, [key], 0, True, False)]
         if not in_margin or _is_table_row(lines, inward, gap) or (not inward and len(lines) == 1 and len(text) > 60):
             break
         keys: list[Hashable] = [(at_top, text)]
-        if first.size < 1.15 * body_size and inward:  # larger, it is "Chapter 2" that happens to be on page 2
+        # Large type or a full stop: it is "Chapter 2" or "See Figure 2." that happens to be on page 2.
+        if first.size < 1.15 * body_size and inward and not text.endswith("."):
             for number in _NUMBER.finditer(text[:200]):
-                if len(number[0]) < 9 and (not at_top or not first.bold or "page" in text.lower()):
+                if not at_top or not first.bold or "page" in text.lower():
                     keys.append((at_top, text[: number.start()], int(number[0]) - page.number, text[number.end() :]))
             if len(lines) > 1 and gap > 2 and not index:  # a changing section name beside the page number
                 ends = lines if at_top or lines[1].x0 - first.x1 > 3 * first.size else lines[1:]  # not a footnote
@@ -91,7 +96,8 @@ def _is_running(row: _EdgeRow, sightings: dict[int, float], page_count: int) -> 
     if len(sightings) > page_count / 2:
         return len(level) > 1 or len(sightings) > 4
     # A bold line that tops a few pages is a heading where it first appears.
-    return len(level) > 2 and not (row.lines[0].bold and level[0] == row.page)
+    is_sentence = row.lines[-1].text.endswith(".") and row.lines[-1].text[-4:-1].islower()
+    return len(level) > 2 and not is_sentence and not (row.lines[0].bold and level[0] == row.page)
 
 
 def _is_table_row(lines: list[Line], inward: list[Line], gap: float) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 from rag_assets.parsing.pdf.characters import SOFT_HYPHEN, UNSPACED_SCRIPT
 
@@ -27,8 +28,7 @@ class LineJoiner:
             head = words.pop().rpartition("-")[2] if words and line.endswith((*_HYPHENS, SOFT_HYPHEN)) else ""
             self._words.update(words)
         for compound in [word for word in self._words if word.count("-") > 1]:
-            parts = compound.split("-")
-            self._words.update(map("-".join, zip(parts, parts[1:], strict=False)))
+            self._words.update(map("-".join, pairwise(compound.split("-"))))
         # Word processors and browsers break lines only at hyphens that belong there.
         mended = sum(head + tail in self._words for head, tail in breaks)
         kept = sum(f"{head}-{tail}" in self._words for head, tail in breaks)

@@ -34,7 +34,7 @@ def write_pages(builder: DocumentBuilder, pages: Sequence[Page], outline: Sequen
         if page.turned:
             sections.append(Section("aside", [make_row([line]) for line in page.turned]))
     if not has_outline:
-        mark_headings(sections, size, len(pages))
+        sections = mark_headings(sections, size, len(pages))
     joiner = LineJoiner(row.line.text for rows in page_rows.values() for row in rows)
     for section in rejoin(sections):
         write_section(builder, section, joiner)

@@ -9,9 +9,9 @@ from rag_assets.parsing.pdf.characters import BULLETS, SOFT_HYPHEN, is_right_to_
 from rag_assets.parsing.pdf.page import Line, enclosing
 
 LIST_MARKER = re.compile(rf"[{BULLETS}]|(?:[-–—*o]|\(?(?:\d{{1,2}}|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d{{1,3}}\])(?= |$)")
-FIGURE = re.compile(r"[-–−+(~$€£¥ ]*(?:\d[\d.,]*|\.\d+|[-–—−]+|n/?[am]|N/?[AM])[ %)x*]*(?:\(\w\)|bps|pts)?")
+FIGURE = re.compile(r"[-–−+(~$€£¥ ]*(?:\d[\d.,]*|\.\d+|[-–—−]+|n/?[am]|N/?[AM])[ %)x*]*(?:\(\w\)|\^\d+|bps|pts)?")
 
-_SECTION_NUMBER = re.compile(r"(?:[A-Z][A-Za-z]+ )?(?:\d{1,2}[A-Z]?|[A-Z]|[IVX]+)(?:\.\d+)*[.:]?")
+_SECTION_NUMBER = re.compile(r"(?:\d{1,2}(?:\.\d+)*\.?|(?:[A-Z][A-Za-z]+ )?(?:\d{1,2}[A-Z]?|[A-Z]|[IVX]+)[.:]\d*)$")
 _OPENER = re.compile(r"[$€£¥(]+")
 _CLOSER = re.compile(r"\) ?%?|% ?\)?")
 _STRAY_CURRENCY = re.compile(r"(.*[\d)%—–]) +([$€£¥])")
@@ -102,14 +102,19 @@ def _separator(left: Line, right: Line, only_pair: bool) -> str | None:
     if FIGURE.fullmatch(right.text) or _OPENER.fullmatch(right.text):
         if FIGURE.fullmatch(left.text) or gap > 0.35:
             return None
-    elif gap < 5 and LIST_MARKER.fullmatch(left.text) and (only_pair or left.text not in "-–—"):
+    elif _is_marker(left, right, gap, only_pair):
         return " "
-    elif only_pair and gap < (8 if right.bold else 1.6) and _SECTION_NUMBER.fullmatch(left.text):
-        if left.bold == right.bold and (left.text[0].isdigit() or left.text[-1] in ".:"):
-            return " "
     if gap > 0.6:
         return None
     return "" if -0.3 < gap < 0.1 and not left.text.endswith(SOFT_HYPHEN) else " "
+
+
+def _is_marker(left: Line, right: Line, gap: float, only_pair: bool) -> bool:
+    """A list's bullet or a heading's number. Among other cells, a dash stands for zero."""
+    if gap < 5 and LIST_MARKER.fullmatch(left.text):
+        return only_pair or left.text not in "-–—"
+    is_near = gap < (8 if left.bold else 1.6)
+    return only_pair and is_near and left.bold == right.bold and bool(_SECTION_NUMBER.match(left.text))
 
 
 def _without_leader(cell: Line) -> list[Line]:

@@ -1,5 +1,6 @@
 """Arranges a table's rows into a header and a body, with each cell under its column and wrapped cells joined."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from itertools import pairwise
@@ -12,6 +13,7 @@ Record = list[list[Line]]  # one row of the table: for each column, the printed 
 _Column = tuple[float, float]
 
 _MAX_HEADER_ROWS = 9
+_DIGIT = re.compile(r"\d")
 
 
 def arrange(rows: list[Row]) -> tuple[list[Record], list[Record]]:
@@ -28,16 +30,17 @@ def arrange(rows: list[Row]) -> tuple[list[Record], list[Record]]:
 
 
 def _header_length(rows: list[Row]) -> int:
-    first_data = next((index for index, row in enumerate(rows) if has_amounts(row)), None)
-    if first_data is not None and first_data <= _MAX_HEADER_ROWS:
-        count = first_data
-    else:  # a table of words: only the type tells
+    left = min(row.line.x0 for row in rows)
+    count = next((index for index, row in enumerate(rows) if _is_data(row)), len(rows))
+    labelled = [row for row in rows[:count] if len(row.cells) > 1 and row.line.x0 < left + 2 * row.line.size]
+    is_bold_over_plain = len(labelled) > 1 and labelled[0].line.bold and not labelled[1].line.bold
+    if count == len(rows) or count > _MAX_HEADER_ROWS or len(labelled) > 2 or is_bold_over_plain:
+        # A table of words: only the type tells.
         count = next((index for index, row in enumerate(rows) if not row.line.bold), 0)
     if count > _MAX_HEADER_ROWS:
         return 0
     # Labels such as "Assets", under the column headings, belong to the body.
     values_start = min((row.cells[1].x0 for row in rows[count:] if len(row.cells) > 1), default=0)
-    left = min(row.line.x0 for row in rows)
     while count and len(rows[count - 1].cells) == 1:
         line = rows[count - 1].line
         is_unit = line.text.startswith("(") and line.text.endswith(")")
@@ -45,6 +48,11 @@ def _header_length(rows: list[Row]) -> int:
             break
         count -= 1
     return count if values_start else 0
+
+
+def _is_data(row: Row) -> bool:
+    """One figure among many words is a heading such as "(0.75)"."""
+    return has_amounts(row) and 4 * sum(map(is_amount, row.cells)) >= len(row.cells)
 
 
 def _columns(rows: list[Row]) -> list[_Column]:
@@ -97,7 +105,9 @@ def _continues(above: Record, record: Record, gap: float, columns: list[_Column]
         return all(lower[0].text[0].islower() for _, lower in shared) and above[0][0].text[0].isupper()
     if start.text.endswith(":") or start.bold != rest.bold:
         return False
-    if rest.text[0].islower() or start.text.endswith((",", "-", " and", " of", " to", " for", " the", " in")):
+    if rest.text.lstrip("(")[:2].islower() or start.text.endswith(
+        (",", "-", " and", " of", " to", " for", " the", " in")
+    ):
         return True
     next_word = 0.5 * rest.size * (len(rest.text.partition(" ")[0]) + 1)
     filled = start.x1 + next_word > columns[0][1] and start.x1 - start.x0 > 14 * start.size
@@ -113,6 +123,10 @@ def _extend(record: Record, more: Record) -> None:
 def _header(rows: list[Row], columns: list[_Column]) -> list[Record]:
     """Headings stacked over one column are joined. One that spans columns is repeated for each where that is clear."""
     header: list[Record] = []
+    units: list[Record] = []
+    while len(rows) > 1 and len(rows[-1].cells) == 1 and rows[-1].line.text.startswith("("):
+        units.insert(0, [rows[-1].cells])  # "(in millions)" holds for every column, whichever it stands under
+        rows = rows[:-1]
     for row in reversed(rows):
         record = _placed(row.cells, columns)
         spanning = [cell for cell in row.cells if cell.x0 > columns[0][1]]
@@ -128,12 +142,12 @@ def _header(rows: list[Row], columns: list[_Column]) -> list[Record]:
         else:
             _extend(record, header[0])
             header[0] = record
-    return header
+    return header + units
 
 
 def _groups(headings: Record, spanning: list[Line]) -> int:
     """How many columns lie under each spanning heading, where the same headings recur under each; else 0."""
-    texts = [" ".join(line.text for line in cell) for cell in headings[1:]]
+    texts = [" ".join(line.text for line in cell).partition("(")[0].strip() for cell in headings[1:]]
     if len(spanning) < 2 or len(texts) % len(spanning) or not all(texts):
         return 0
     width = len(texts) // len(spanning)
@@ -148,5 +162,6 @@ def _spans(cells: list[Line], headings: Record, columns: list[_Column]) -> bool:
     if any(len(lines) != 1 for lines in under) or any(len(_overlapped(cell, columns)) > 1 for cell in cells):
         return True
     # Centred over three columns, a short heading touches only the middle one.
-    shapes = Counter(sum(map(str.isdigit, line.text)) for line in below)
-    return all(shapes[digits := sum(map(str.isdigit, lines[0].text))] > len(cells) and digits for lines in under)
+    shapes = Counter(_DIGIT.sub("0", line.text) for line in below)
+    alike = [shapes[_DIGIT.sub("0", lines[0].text)] for lines in under]
+    return min(alike) > len(cells) or (max(alike) > 1 and any(_DIGIT.search(cell.text) for cell in cells))

@@ -42,7 +42,9 @@ def read_page(source: pymupdf.Page) -> Page:
         unknown = text.count("\ufffd")
         if unknown and 2 * unknown > len(text) - text.count(" "):
             page.garbled += unknown
-            continue
+            text = text.replace("\ufffd", " ")
+            if not any(map(str.isalnum, text)):
+                continue
         line = _line(text, spans, page.number, to_upright, to_display)
         if angle != main_angle:
             page.turned.append(line)

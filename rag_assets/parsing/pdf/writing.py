@@ -1,14 +1,18 @@
 """Writes a section as pieces of text, one for each printed line."""
 
+import re
+
 from rag_assets.parsing.builder import DocumentBuilder, Piece
 from rag_assets.parsing.pdf.characters import SOFT_HYPHEN
 from rag_assets.parsing.pdf.hyphens import LineJoiner
 from rag_assets.parsing.pdf.page import Line, enclosing
 from rag_assets.parsing.pdf.paragraphs import Section
+from rag_assets.parsing.pdf.rows import FIGURE
 from rag_assets.parsing.pdf.tables import Record, arrange
 from rag_runtime.document import CELL_SEPARATOR
 
 _MAX_INDENT = 40
+_LOOSE_SIGN = re.compile(r"(?<=[$€£¥(]) | (?=[%)])")
 
 
 def write_section(builder: DocumentBuilder, section: Section, joiner: LineJoiner) -> None:
@@ -50,6 +54,7 @@ def _record(record: Record, joiner: LineJoiner) -> list[Piece]:
     for cell in record:
         for after, line in enumerate(cell, 1):
             text = " ".join(line.text.split())
+            text = _LOOSE_SIGN.sub("", text) if FIGURE.fullmatch(text) else text
             text = joiner.ending(text, cell[after].text) if after < len(cell) else text
             if not pieces:
                 pieces.append(_piece(separators.lstrip() + text, line))
