@@ -202,11 +202,11 @@ def test_boxes_are_where_the_displayed_page_has_ink(rotation, text_angle):
     document = parse(pdf.tobytes(), ParseOptions())
     assert document.text == " ".join(RIGHT)
     picture = pdf[0].get_pixmap(colorspace=pymupdf.csGRAY)
-    assert not picture.is_unicolor
+    assert picture.samples.strip(b"\xff")
     for box in document.boxes:
         assert min(box.x1 - box.x0, box.y1 - box.y0) < 15
         picture.set_rect((pymupdf.Rect(box[3:]) + pymupdf.Rect(-1, -1, 1, 1)).irect, (255,))
-    assert picture.is_unicolor
+    assert not picture.samples.strip(b"\xff")
 
 
 def test_cost_grows_in_step_with_the_lines_on_a_page():
@@ -220,3 +220,20 @@ def test_cost_grows_in_step_with_the_lines_on_a_page():
         return time.process_time() - start
 
     assert seconds(2400) < 25 * seconds(300)
+
+
+def test_a_tall_column_heading_is_not_a_column_of_text():
+    heading = lines(["Value of the shares", "that may yet be", "bought this year"], x=400, y=162, font="hebo")
+    rows = [*table_row(200, "March", "12", "900"), *table_row(214, "April", "15", "750")]
+    above = lines([BODY + " It then rested.", "The purchases were as follows:"], y=130)
+    document = read([*above, *table_row(186, "Month", "Shares", font="hebo"), *heading, *rows])
+    assert blocks(document)[1:] == [
+        ("table_header", "Month | Shares | Value of the shares that may yet be bought this year"),
+        ("table_rows", "March | 12 | 900\nApril | 15 | 750"),
+    ]
+
+
+def test_three_columns():
+    text = [f"line {word} of the long story" for word in ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"]]
+    page = [line for index in range(3) for line in lines(text[4 * index : 4 * index + 4], x=72 + 150 * index)]
+    assert read(page).text == " ".join(text)

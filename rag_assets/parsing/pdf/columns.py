@@ -8,6 +8,7 @@ from rag_assets.parsing.pdf.page import Line
 from rag_assets.parsing.pdf.rows import FIGURE, group_by_baseline, joined
 
 _MAX_DEPTH = 4
+_TALL = 8  # rows
 _MAX_GUTTERS = 4  # tried per region, which keeps the cost linear
 
 
@@ -65,19 +66,24 @@ def _extent(band: list[list[Line]], gutter: float, drawn: dict[int, int], follow
 def _are_columns(left: list[Line], right: list[Line], switches: int) -> bool:
     """Columns of text, as against the columns of a table. `switches` counts how often drawing changed sides."""
     sides = [group_by_baseline(left), group_by_baseline(right)]
+    # Either side may hold further columns, so only the start of each row is measured.
+    widths = [max(row[0].x1 for row in side) - min(row[0].x0 for row in side) for side in sides]
+    balanced = widths[0] < 1.6 * widths[1] and widths[1] < 2 * widths[0]
     if switches <= 3:  # drawn one side after the other, which a table seldom is
-        wordy = [sum(any(map(_is_wordy, row)) for row in side) / len(side) for side in sides]
+        if min(map(len, sides)) < _TALL:  # but the stacked headings of its columns are
+            start_level = abs(sides[0][0][0].baseline - sides[1][0][0].baseline) < 2.5 * left[0].size
+            further_cells = sum(not _is_wordy(line) for side in sides for row in side for line in row[1:])
+            undivided = further_cells < 0.3 * sum(map(len, sides))
+            if not (balanced and start_level and undivided and len(sides[0]) > 2):
+                return False
+        wordy = min(sum(any(map(_is_wordy, row)) for row in side) / len(side) for side in sides)
         figures = sum(bool(FIGURE.fullmatch(line.text)) for line in right) / len(right)
         levels = {round(line.baseline) for line in left}
         in_step = all(round(line.baseline) in levels for line in right)
-        if len(sides[0]) + len(sides[1]) > 4 and min(wordy) > 0.25 and not (in_step and figures > 0.4):
-            return not in_step or max(map(_filled_share, sides)) > 0.4
-    widths = [max(line.x1 for line in side) - min(line.x0 for line in side) for side in (left, right)]
+        return wordy > 0.25 and (not in_step or (figures < 0.4 and max(map(_filled_share, sides)) > 0.4))
     # A table of prose is drawn cell by cell; columns are drawn whole, or else strictly line by line.
-    by_cell = 6 < switches < 1.5 * min(map(len, sides))
-    if by_cell and len(left) + len(right) < 10 * switches:
+    if 6 < switches < 1.5 * min(map(len, sides)) and len(left) + len(right) < 10 * switches:
         return False
-    balanced = widths[0] < 1.5 * widths[1] and widths[1] < 2.5 * widths[0]
     return balanced and all(len(side) > 2 and _filled_share(side) > 0.55 and _flows(side) for side in sides)
 
 

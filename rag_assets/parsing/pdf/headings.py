@@ -95,7 +95,7 @@ def _closes(heading: _Candidate, earlier: _Rank, body_size: float, adjacent: boo
 
 
 def _looks_like_heading(section: Section, body_size: float, bold_stands_out: bool, titles_page: bool) -> bool:
-    if section.kind != "paragraph" or len(section.rows) > 4:
+    if section.kind != "paragraph" or len(section.rows) > (5 if titles_page else 4):
         return False
     lines, text = [row.line for row in section.rows], section.text
     size = min(line.size for line in lines)
@@ -111,7 +111,7 @@ def _looks_like_heading(section: Section, body_size: float, bold_stands_out: boo
         return bool(_DIVISION.match(text) and _DIVISION_NUMBER.match(text)) or (text.isupper() and len(text) < 50)
     if not (is_bold or text.isupper()) and size < 1.4 * body_size and (len(text) > 80 or len(lines) > 2):
         return False
-    return not text.endswith((",", ";")) and not (text.endswith(":") and len(text) > 80)
+    return not text.endswith((",", ";")) and not (text.endswith(":") and text.count(" ") > 8)
 
 
 def _rank(section: Section) -> _Rank:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import pymupdf
@@ -17,6 +18,7 @@ _Matrix = tuple[float, ...]
 _SUPERSCRIPT, _MONOSPACED, _BOLD = 1, 8, 16
 _BOLD_NAME = re.compile(r"bold|black|heavy|demi|-medi$|^(?:cm|sf)bx", re.IGNORECASE)
 _MONOSPACED_NAME = re.compile(r"mono(?!type)|courier|consol|menlo|nimbusmon|^(?:cm|sf)tt", re.IGNORECASE)
+_IDENTITY = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0)
 _UPRIGHTING = {(1, 0): 0, (0, -1): 90, (-1, 0): 180, (0, 1): 270}
 _SPACED_CELL = re.compile(r"\S+(?: {1,3}\S+)*")
 
@@ -67,21 +69,31 @@ def _text(spans: list[_Span]) -> str:
 
 def _line(text: str, spans: list[_Span], page: int, to_upright: _Matrix, to_display: _Matrix) -> Line:
     inked = [span for span in spans if not span["text"].isspace()] or spans
-    main = max(inked, key=lambda span: len(span["text"]))
+    main = inked[0]
+    if len(inked) == 1:  # most cells of most tables
+        box = main["bbox"]
+        bold, monospaced = _style(main["font"], main["flags"])
+    else:
+        main = max(inked, key=lambda span: len(span["text"]))
+        lefts, tops, rights, bottoms = zip(*(span["bbox"] for span in inked), strict=True)
+        box = (min(lefts), min(tops), max(rights), max(bottoms))
+        worded = [span for span in inked if len(span["text"]) > 1 and not span["flags"] & _SUPERSCRIPT] or inked
+        bold, monospaced = map(all, zip(*{_style(span["font"], span["flags"]) for span in worded}, strict=True))
     size = max(round(main["size"], 1), 1.0)
-    lefts, tops, rights, bottoms = zip(*(span["bbox"] for span in inked), strict=True)
-    box = (min(lefts), min(tops), max(rights), max(bottoms))
     x0, _, x1, _ = _transformed(box, to_upright)
     baseline = _transformed(main["origin"] * 2, to_upright)[1]
-    worded = [span for span in inked if len(span["text"]) > 1 and not span["flags"] & _SUPERSCRIPT] or inked
-    bold = all(span["flags"] & _BOLD or _BOLD_NAME.search(span["font"]) for span in worded)
-    monospaced = all(span["flags"] & _MONOSPACED or _MONOSPACED_NAME.search(span["font"]) for span in worded)
     # Spaces that pad a span are inside its box.
     first, last = inked[0]["text"], inked[-1]["text"]
     before, after = len(first) - len(first.lstrip()), len(last) - len(last.rstrip())
     space = min(size * (0.6 if monospaced else 0.26), (x1 - x0) / (before + after + 1))
     x0, x1 = x0 + before * space, x1 - after * space
     return Line(text.strip(), x0, x1, baseline, size, page, _transformed(box, to_display), bold, monospaced)
+
+
+@lru_cache(maxsize=256)
+def _style(font: str, flags: int) -> tuple[bool, bool]:
+    """Bold and monospaced. Many fonts say so only in their names."""
+    return bool(flags & _BOLD or _BOLD_NAME.search(font)), bool(flags & _MONOSPACED or _MONOSPACED_NAME.search(font))
 
 
 def _split_at_padding(line: Line) -> Iterator[Line]:
@@ -96,7 +108,9 @@ def _split_at_padding(line: Line) -> Iterator[Line]:
 
 def _transformed(box: Rectangle, matrix: _Matrix) -> Rectangle:
     """For quarter turns only, and many times faster than pymupdf.Rect."""
+    if matrix == _IDENTITY:
+        return box
     a, b, c, d, e, f = matrix
     x0, y0 = box[0] * a + box[1] * c + e, box[0] * b + box[1] * d + f
     x1, y1 = box[2] * a + box[3] * c + e, box[2] * b + box[3] * d + f
-    return (x0, y0, x1, y1) if a == 1 else (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+    return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
