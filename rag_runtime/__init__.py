@@ -1,14 +1,9 @@
 """Searches and answers from a store."""
 
-import os
+import rag_runtime.telemetry  # noqa: F401  (must come first)
+from rag_runtime.errors import LlmError, RagError
+from rag_runtime.index import Index
+from rag_runtime.results import REFUSAL, Answer, Citation, Document, Passage, Usage
+from rag_runtime.settings import Settings
 
-# These libraries read their switches when they are first imported.
-for _name, _value in {
-    "ORT_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "LITELLM_OFFLINE_MODE": "true",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "true",
-    "LITELLM_MODE": "PRODUCTION",
-    "RAGAS_DO_NOT_TRACK": "true",
-}.items():
-    os.environ.setdefault(_name, _value)
+__all__ = ["REFUSAL", "Answer", "Citation", "Document", "Index", "LlmError", "Passage", "RagError", "Settings", "Usage"]

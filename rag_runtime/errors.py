@@ -1,5 +1,9 @@
 """The failures that callers are expected to handle."""
 
+from collections.abc import Sequence
+
+from rag_runtime.results import Passage
+
 
 class RagError(Exception):
     """An expected failure. The message names the cause and the remedy."""
@@ -7,3 +11,11 @@ class RagError(Exception):
 
 class StoreReadError(RagError):
     """Something that a release names is gone or damaged."""
+
+
+class LlmError(RagError):
+    """The LLM gave no answer. `passages` holds what was found for it."""
+
+    def __init__(self, message: str, passages: Sequence[Passage] = ()) -> None:
+        super().__init__(message)
+        self.passages = list(passages)

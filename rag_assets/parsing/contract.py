@@ -11,4 +11,4 @@ class UnreadableFileError(RagError):
 
 @dataclass(frozen=True)
 class ParseOptions:
-    encodings: tuple[str, ...] = ("utf_8", "utf_16", "cp1252")
+    encodings: tuple[str, ...] = ("utf_8", "utf_16", "utf_16_le", "cp1252")

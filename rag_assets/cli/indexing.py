@@ -1,0 +1,73 @@
+"""`rag index` and `rag ui`."""
+
+import os
+import sys
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from rag_assets import progress
+from rag_assets.cli.options import HostOption, JsonOption, PortOption, StoreOption, require_extra, require_free_port
+from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
+from rag_runtime.strategies import CHUNKERS, known_chunker
+
+
+def index(
+    docs: Annotated[
+        str | None, typer.Argument(help="The documents folder. Default: RAG_DOCS, the store's own, or data/raw.")
+    ] = None,
+    store: StoreOption = None,
+    chunker: Annotated[
+        list[str] | None, typer.Option(help=f"Serve this chunker ({', '.join(CHUNKERS)}) or all. Repeat it for more.")
+    ] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Redo everything, which also repairs damage.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Accept another folder, or an empty one.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any file is not indexed.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring the store in step with the documents folder, and publish a release."""
+    require_extra("pipeline")
+    from rag_assets.defs.instance import open_instance
+    from rag_assets.defs.sequence import check_before_writing, reindex
+    from rag_assets.indexing.build import Request, plan
+
+    settings: dict[str, Any] = {"docs": docs} if docs else {}
+    if chunker:
+        named = [known_chunker(name) for name in chunker if name != "all"]
+        settings["chunkers"] = list(CHUNKERS) if "all" in chunker else named
+    request = Request(store, settings, rebuild=rebuild, replace=replace)
+    display = ProgressBars()
+    with progress.watched_by(display), display.bars:
+        check_before_writing(request)
+        with open_instance(plan(request).store) as instance:
+            summary = reindex(request, instance)
+    for override in summary.overrides:
+        tell(override)
+    if as_json:
+        show_json({name: value for name, value in asdict(summary).items() if name != "overrides"})
+    else:
+        verdict = "Published release" if summary.published else "Nothing has changed. Still serving release"
+        show(plain(f"{verdict} {summary.release}.", "bold green"))
+        show(f"Documents: {', '.join(f'{count:,} {kind}' for kind, count in summary.documents.items())}.")
+        show(f"Work: {summary.parsed:,} files parsed, {summary.embedded:,} texts embedded.")
+        show_notes("Not indexed", summary.failures)
+        show_notes("Warnings", summary.warnings)
+    if strict and summary.failures:
+        tell(f"Error: --strict is set, and {len(summary.failures):,} of the files are not indexed.", "red")
+        raise typer.Exit(1)
+
+
+def ui(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOption = 3000) -> None:
+    """Run the Dagster UI, and the daemon that the schedule and the sensor need."""
+    require_extra("pipeline")
+    from rag_assets.defs.instance import dagster_home
+    from rag_assets.indexing.build import Request, plan
+
+    build = plan(Request(store))
+    import rag_assets.defs.definitions as definitions  # a bad schedule fails here, with one line
+
+    require_free_port(host, port)
+    os.environ.update(RAG_STORE=str(build.store), DAGSTER_HOME=str(dagster_home(build.store)))
+    command = ["dagster", "dev", "--module-name", definitions.__name__, "--host", host, "--port", str(port)]
+    os.execv(sys.executable, [sys.executable, "-m", *command])

@@ -1,0 +1,37 @@
+"""Assembles the commands. Those that need an extra import it when they run."""
+
+import io
+import sys
+
+import typer
+
+from rag_assets.cli import indexing, querying, releases
+from rag_assets.cli.output import tell
+from rag_runtime import RagError
+
+app = typer.Typer(
+    help="Cited answers from a folder of documents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold keys
+)
+for _command in (
+    indexing.index,
+    querying.search,
+    querying.ask,
+    releases.status,
+    releases.rollback,
+    releases.prune,
+    indexing.ui,
+):
+    app.command()(_command)
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may not have every character of a document
+    try:
+        app()
+    except RagError as error:
+        tell(f"Error: {error}", "red")
+        sys.exit(1)

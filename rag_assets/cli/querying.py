@@ -1,0 +1,96 @@
+"""`rag search` and `rag ask`."""
+
+import re
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+from rich.padding import Padding
+
+from rag_assets.cli.options import JsonOption, StoreOption
+from rag_assets.cli.output import plain, show, show_json, tell
+from rag_runtime import Index, Passage, RagError
+
+Question = Annotated[str, typer.Argument(help="A question, or keywords.")]
+Count = Annotated[int | None, typer.Option("-k", "--k", help="How many passages. Default: RAG_PASSAGES, or 5.")]
+MaxChars = Annotated[int | None, typer.Option(help="How many characters of passages, in all.")]
+Chunker = Annotated[str | None, typer.Option(help="One of the served chunkers. Default: the release's own.")]
+Retriever = Annotated[str | None, typer.Option(help="Such as bm25 or hybrid_rrf+rerank. Default: the release's own.")]
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option("--where", help="FIELD=VALUE, or with >=, <=, >, < or ^= (starts with). Repeat it for more."),
+]
+
+_OPERATORS = {">=": "gte", "<=": "lte", "^=": "prefix", ">": "gt", "<": "lt", "=": "in"}
+_CONDITION = re.compile(rf"(.+?)({'|'.join(map(re.escape, _OPERATORS))})(.*)", re.DOTALL)
+
+
+def search(
+    question: Question,
+    k: Count = None,
+    max_chars: MaxChars = None,
+    chunker: Chunker = None,
+    retriever: Retriever = None,
+    where: Conditions = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the passages that best match a question."""
+    index = Index.open(store)
+    passages = index.search(question, k, max_chars=max_chars, chunker=chunker, retriever=retriever, where=_where(where))
+    if as_json:
+        return show_json([asdict(passage) for passage in passages])
+    for number, passage in enumerate(passages, 1):
+        show(plain(f"[{number}] {_source(passage)}", "bold"), plain(f"score {passage.score:.2f}", "dim"))
+        show(Padding(plain(passage.context, "dim"), (0, 4), expand=False))
+        show(Padding(plain(passage.text), (0, 4, 1, 4), expand=False))
+    if not passages:
+        show("No passage matches.")
+
+
+def ask(
+    question: Question,
+    k: Count = None,
+    max_chars: MaxChars = None,
+    chunker: Chunker = None,
+    retriever: Retriever = None,
+    where: Conditions = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a question with citations, or say that the documents do not answer it."""
+    index = Index.open(store)
+    options: Any = {"max_chars": max_chars, "chunker": chunker, "retriever": retriever, "where": _where(where)}
+    if as_json:
+        return show_json(asdict(index.ask(question, k, **options)))
+    stream = index.stream(question, k, **options)
+    for piece in stream:
+        print(plain(piece).plain, end="", flush=True)
+    print()
+    answer = stream.answer
+    for marker in sorted({citation.marker for citation in answer.citations}):
+        passage = answer.passages[marker - 1]
+        show(plain(f"\n[{marker}] {_source(passage)}", "bold"), plain(passage.context.partition("\n")[0], "dim"))
+        for citation in answer.citations:
+            if citation.marker == marker and answer.mode == "generated":
+                show(Padding(plain(f'"{" ".join(citation.quote.split())}"'), (0, 4), expand=False))
+    for warning in answer.warnings:
+        tell(f"Warning: {warning}", "yellow")
+
+
+def _source(passage: Passage) -> str:
+    pages = passage.pages
+    place = "" if not pages else f", page {pages[0]}" if len(pages) == 1 else f", pages {pages[0]}–{pages[-1]}"
+    return passage.document + place + (" (described by a model)" if passage.metadata.get("generated") else "")
+
+
+def _where(conditions: list[str] | None) -> dict[str, Any] | None:
+    """Several `=` on one field mean any of those values."""
+    where: dict[str, dict[str, Any]] = {}
+    for condition in conditions or []:
+        if not (found := _CONDITION.fullmatch(condition)):
+            raise RagError(f"--where {condition!r} is not a condition. Write it like format=pdf or 'year>=2024'.")
+        tests, operator = where.setdefault(found[1].strip(), {}), _OPERATORS[found[2]]
+        value = found[3].strip()
+        tests[operator] = [*tests.get("in", []), value] if operator == "in" else value
+    return where or None

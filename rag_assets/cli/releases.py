@@ -1,0 +1,125 @@
+"""`rag status`, `rag rollback` and `rag prune`."""
+
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+from rich.filesize import decimal
+from rich.table import Table
+
+from rag_assets import progress
+from rag_assets.cli.options import JsonOption, StoreOption, require_extra
+from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, show_notes, tell
+from rag_runtime import RagError, Settings
+from rag_runtime.errors import StoreReadError
+from rag_runtime.store.manifest import Release
+from rag_runtime.store.reader import MODELS, Store
+from rag_runtime.store.status import notes
+
+
+def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Show the releases, the files that are not indexed, and the disk use."""
+    opened = Store(Settings.load(store=store).store)
+    pointer = opened.published()
+    contents = opened.release(pointer.current).contents
+    releases = []
+    for release_id in pointer.history:
+        with suppress(StoreReadError):  # a writer has just removed it
+            releases.append(_described(opened.release(release_id), pointer.current))
+    failures, warnings = notes(opened, contents)
+    size, models_size = opened.files.size(), opened.files.size(MODELS)
+    if as_json:
+        return show_json(
+            {
+                "store": str(opened),
+                "folder": contents.folder,
+                "release": pointer.current,
+                "releases": releases,
+                "settings": contents.settings,
+                "failures": list(map(asdict, failures)),
+                "warnings": list(map(asdict, warnings)),
+                "disk_bytes": size,
+            }
+        )
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold")
+    facts.add_column(overflow="fold")
+    for name, value in {
+        "Store": f"{opened} ({decimal(size)}, of which models {decimal(models_size)})",
+        "Folder": contents.folder,
+        "Default": f"{contents.chunker} with {contents.retriever}",
+        "Models": ", ".join(f"{card.name} ({card.precision})" for card in contents.models()),
+    }.items():
+        facts.add_row(name, plain(value))
+    table = Table("", "Release (UTC)", "Documents", "Failed", "Chunks", box=None, pad_edge=False)
+    for one in releases:
+        counts = ", ".join(f"{name} {count:,}" for name, count in one["chunks"].items())
+        table.add_row("serving" * one["served"], one["id"], f"{one['documents']:,}", f"{one['failed']:,}", counts)
+    show(facts)
+    show()
+    show(table)
+    show_notes("Not indexed", failures)
+    show_notes("Warnings", warnings)
+
+
+def rollback(
+    release: Annotated[str | None, typer.Argument(help="Default: the release before the served one.")] = None,
+    store: StoreOption = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before removed documents come back.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Serve an earlier release again, with its settings."""
+    require_extra("pipeline")
+    from rag_assets.indexing.rollback import returning_documents, roll_back, rollback_target
+    from rag_assets.indexing.writer import writing
+    from rag_assets.settings import RunSettings
+
+    settings = RunSettings.load(store=store)
+    opened = Store(settings.store)
+    target = rollback_target(opened, release)
+    returning = returning_documents(opened, target)
+    if returning and not yes:
+        tell(f"Release {target.id} holds {len(returning):,} documents that have since been removed:", "yellow")
+        tell("\n".join(f"  {name}" for name in returning[:NOTES_SHOWN]), "")
+        print("Bring them back? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise RagError("Nothing was rolled back. Pass --yes to bring those documents back.")
+    with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout):
+        if not yes and not set(returning_documents(opened, target)) <= set(returning):
+            raise RagError("More documents were removed while this command waited. Run it again.")
+        roll_back(opened, target)
+    if as_json:
+        return show_json({"release": target.id, "returned": returning})
+    show(f"Serving release {target.id}. It stands until the folder or a setting changes, or you run `rag index`.")
+
+
+def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Erase every release but the served one, and with them all text of removed documents."""
+    require_extra("pipeline")
+    from rag_assets.indexing.prune import prune as prune_store
+    from rag_assets.indexing.writer import writing
+    from rag_assets.settings import RunSettings
+
+    settings = RunSettings.load(store=store)
+    opened = Store(settings.store)
+    opened.published()
+    with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
+        before = opened.files.size()
+        release = prune_store(writer)
+    after = opened.files.size()
+    if as_json:
+        return show_json({"release": release.id, "disk_bytes": after, "freed_bytes": max(0, before - after)})
+    show(f"The store went from {decimal(before)} to {decimal(after)}. Its one release is now {release.id}.")
+
+
+def _described(release: Release, served: str) -> dict[str, Any]:
+    return {
+        "id": release.id,
+        "created": release.created.isoformat(),
+        "served": release.id == served,
+        "documents": release.contents.indexed,
+        "failed": release.contents.failed,
+        "chunks": {name: tables.chunks.rows for name, tables in release.contents.chunkers.items()},
+    }

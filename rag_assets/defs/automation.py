@@ -1,0 +1,112 @@
+"""The one-click `reindex` job, and the schedule and the sensor that start it."""
+
+import json
+import time
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+
+from rag_assets.defs import sequence
+from rag_assets.defs.resources import Indexing, reported_to
+from rag_assets.indexing.build import Request, plan
+from rag_assets.indexing.lock import is_held
+from rag_assets.indexing.triggers import Pending, pending
+from rag_assets.settings import RunSettings
+from rag_runtime.errors import RagError
+
+# A killed run stays "started" for ever, so past this age only the store's lock counts as a sign of life.
+STARTING_TIME = timedelta(minutes=2)
+SENSOR_RETRY_SECONDS = 600
+# A folder that never stops changing must still be indexed.
+LONGEST_SETTLING_SECONDS = 600
+
+
+@dg.op
+def reindex_store(context: dg.OpExecutionContext, indexing: Indexing) -> None:
+    with reported_to(context.log):
+        sequence.check_before_writing(indexing.request())
+        summary = sequence.reindex(indexing.request(), context.instance)
+    counts = {name: value for name, value in asdict(summary).items() if isinstance(value, str | int)}
+    context.add_output_metadata(counts | summary.documents)
+
+
+@dg.job
+def reindex() -> None:
+    """Brings the store in step with its folder and publishes. The assets' own runs are listed beside this one."""
+    reindex_store()
+
+
+def reindex_schedule(settings: RunSettings) -> dg.ScheduleDefinition:
+    def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        work = _work_to_start(context.instance)
+        return work if isinstance(work, dg.SkipReason) else _run_request()
+
+    try:
+        return dg.ScheduleDefinition(
+            name="reindex_schedule",
+            description="Reindexes at set times, if anything has changed.",
+            job=reindex,
+            cron_schedule=settings.schedule_cron,
+            execution_timezone=settings.schedule_timezone,
+            execution_fn=tick,
+            default_status=dg.DefaultScheduleStatus["RUNNING" if settings.schedule_enabled else "STOPPED"],
+        )
+    except dg.DagsterInvalidDefinitionError as error:
+        raise RagError(f"Invalid setting. Check RAG_SCHEDULE_CRON and RAG_SCHEDULE_TIMEZONE: {error}") from None
+
+
+def folder_sensor(settings: RunSettings) -> dg.SensorDefinition:
+    @dg.sensor(
+        name="folder_sensor",
+        description="Reindexes once the folder has changed and then stayed the same for a while.",
+        job=reindex,
+        minimum_interval_seconds=settings.sensor_interval,
+        default_status=dg.DefaultSensorStatus["RUNNING" if settings.sensor_enabled else "STOPPED"],
+    )
+    def tick(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        work, now = _work_to_start(context.instance), time.time()
+        if isinstance(work, dg.SkipReason):
+            return work
+        seen = json.loads(context.cursor or "{}")
+        if seen.get("signature") != work.signature:
+            first_change = now if "requested" in seen else seen.get("first_change", now)
+            seen = {"signature": work.signature, "last_change": now, "first_change": first_change}
+        result: dg.RunRequest | dg.SkipReason
+        if now - seen.get("requested", 0) < SENSOR_RETRY_SECONDS:
+            result = dg.SkipReason("The last run for this state of the folder did not finish. It will be tried again.")
+        elif (
+            now - seen["last_change"] < settings.sensor_settle and now - seen["first_change"] < LONGEST_SETTLING_SECONDS
+        ):
+            result = dg.SkipReason(f"{work.reason} Waiting for the files to settle.")
+        else:
+            seen["requested"], result = now, _run_request()
+        context.update_cursor(json.dumps(seen))
+        return result
+
+    return tick
+
+
+def _work_to_start(instance: dg.DagsterInstance) -> Pending | dg.SkipReason:
+    try:
+        build = plan(Request())
+        if is_held(build.store) or _is_starting(instance):
+            return dg.SkipReason("Another run is under way.")
+        return pending(build) or dg.SkipReason("Nothing has changed.")
+    except RagError as error:
+        return dg.SkipReason(str(error))
+
+
+def _is_starting(instance: dg.DagsterInstance) -> bool:
+    status = dg.DagsterRunStatus
+    queued = dg.RunsFilter(job_name=reindex.name, statuses=[status.QUEUED])
+    young = dg.RunsFilter(
+        job_name=reindex.name,
+        statuses=[status.NOT_STARTED, status.STARTING, status.STARTED],
+        updated_after=datetime.now(UTC) - STARTING_TIME,
+    )
+    return bool(instance.get_runs_count(queued) or instance.get_runs_count(young))
+
+
+def _run_request() -> dg.RunRequest:
+    return dg.RunRequest(run_config=dg.RunConfig(resources={"indexing": Indexing(unattended=True)}))

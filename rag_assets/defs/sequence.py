@@ -1,0 +1,91 @@
+"""Reindexing from end to end, as the command line, the schedule and the `reindex` job all do it.
+
+A Dagster job cannot hold both partitioned and unpartitioned assets and run each once, so this is a
+sequence of runs, under one hold of the store's lock.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import dagster as dg
+
+from rag_assets.defs import assets
+from rag_assets.defs.resources import Indexing
+from rag_assets.indexing.build import Request, plan
+from rag_assets.indexing.models import fetch_models
+from rag_assets.indexing.scan import checked_folder
+from rag_assets.indexing.summary import Summary, summarise
+from rag_assets.indexing.writer import writing
+from rag_runtime.errors import RagError
+
+ASSET_JOBS = [
+    dg.define_asset_job("read_sources", [assets.parsed_documents, assets.models], description="Parses and fetches."),
+    dg.define_asset_job(
+        "build_chunker", [assets.chunks, assets.dense_index, assets.sparse_index], description="Indexes one chunker."
+    ),
+    dg.define_asset_job("publish", [assets.release], description="Publishes what has been built."),
+]
+
+
+def check_before_writing(request: Request) -> None:
+    """Raises for a bad setting, folder or model while the store is still untouched."""
+    build = plan(request)
+    checked_folder(build)
+    fetch_models(build)
+
+
+def reindex(request: Request, instance: dg.DagsterInstance) -> Summary:
+    build = plan(request)
+    with writing(build.store, build.run.lock_timeout):
+        build = plan(request)
+        results = build_tables(request, instance, build.settings.served_chunkers)
+        run_job(_definitions(), "publish", request, instance)
+        return summarise(
+            build.store, build.served, total(results, "parsed"), total(results, "embedded"), build.overrides
+        )
+
+
+def build_tables(
+    request: Request, instance: dg.DagsterInstance, chunkers: Sequence[str]
+) -> list[dg.ExecuteInProcessResult]:
+    runs = [("read_sources", None), *(("build_chunker", chunker) for chunker in chunkers)]
+    return [run_job(_definitions(), job, request, instance, partition) for job, partition in runs]
+
+
+def run_job(
+    definitions: dg.Definitions, name: str, request: Request, instance: dg.DagsterInstance, partition: str | None = None
+) -> dg.ExecuteInProcessResult:
+    config: dict[str, Any] = dg.RunConfig(resources={"indexing": Indexing.asking(request)}).to_config_dict()
+    config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
+    job = definitions.resolve_job_def(name)
+    result = job.execute_in_process(config, instance, partition_key=partition, raise_on_error=False)
+    if not result.success:
+        raise _failure(result)
+    return result
+
+
+def total(results: Sequence[dg.ExecuteInProcessResult], key: str) -> int:
+    events = (event for result in results for event in result.get_asset_materialization_events())
+    values = (event.step_materialization_data.materialization.metadata.get(key) for event in events)
+    return sum(value.value or 0 for value in values if isinstance(value, dg.IntMetadataValue))
+
+
+@cache
+def _definitions() -> dg.Definitions:
+    return dg.Definitions(
+        assets.INDEXING_ASSETS, jobs=ASSET_JOBS, resources={"indexing": Indexing.configure_at_launch()}
+    )
+
+
+def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
+    for check in result.get_asset_check_evaluations():
+        if not check.passed:
+            return RagError(check.description)
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.user_failure_data:
+            return RagError(failure.user_failure_data.description)
+        if failure.error and failure.error.cls_name != "DagsterExecutionInterruptedError":
+            return RuntimeError(failure.error.to_string())
+    return KeyboardInterrupt()

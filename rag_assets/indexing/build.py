@@ -1,0 +1,120 @@
+"""Works out what one run is to build: flags beat the environment, which beats what the store remembers."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rag_assets.indexing.lock import require_own_folder
+from rag_assets.indexing.state import read_state
+from rag_assets.settings import NO_RERANKER, BuildSettings, RunSettings
+from rag_runtime.errors import RagError, StoreReadError
+from rag_runtime.store.manifest import Release
+from rag_runtime.store.reader import Store
+from rag_runtime.strategies import CHUNKERS, DEFAULT_CHUNKER, RERANK
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line or the launchpad asks for."""
+
+    store: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # by their names in BuildSettings
+    rebuild: bool = False
+    replace: bool = False
+    unattended: bool = False  # by the schedule or the sensor
+
+
+@dataclass(frozen=True)
+class Build:
+    request: Request
+    store: Store
+    settings: BuildSettings
+    run: RunSettings
+    served: Release | None
+    known_folder: str | None
+    given: dict[str, Any]  # the settings that came from flags or the environment
+    overrides: list[str]  # those of them that differ from what the store remembers, in words
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.settings.docs)
+
+
+def plan(request: Request) -> Build:
+    run = RunSettings.load(store=request.store)
+    store = Store(run.store)
+    require_own_folder(store)
+    try:
+        served = store.served()
+    except StoreReadError:
+        if not request.rebuild:
+            raise
+        served = None
+    state = read_state(store)
+    remembered: dict[str, Any] = {}
+    if served:
+        remembered = served.contents.settings
+    elif state.last_run:
+        remembered = state.last_run.settings
+    elif state.listing:
+        remembered = {"docs": state.listing.folder}
+
+    given = BuildSettings.load(**request.settings).model_dump(mode="json", exclude_unset=True)
+    given |= {name: _model_name(given[name]) for name in ("embedder", "reranker") if name in given}
+    if "docs" in given:
+        given["docs"] = _absolute(given["docs"])
+    values = BuildSettings.model_construct().model_dump(mode="json") | remembered
+    if given.get("embedder", values["embedder"]) != values["embedder"]:
+        values |= {"query_prefix": None, "document_prefix": None}  # they were for the other model
+    values |= given
+    values["docs"] = _absolute(values["docs"])
+    _reconcile_chunkers(values, given)
+    _reconcile_reranker(values, given, remembered)
+    settings = BuildSettings.load(**values)
+    if settings.chunk_overlap >= settings.chunk_size:
+        raise RagError(
+            f"Invalid setting. RAG_CHUNK_OVERLAP ({settings.chunk_overlap}) must be less than "
+            f"RAG_CHUNK_SIZE ({settings.chunk_size})."
+        )
+    overrides = [
+        f"{name} is now {_shown(value)}; the store had {_shown(remembered[name])}."
+        for name, value in values.items()
+        if name in remembered and value != remembered[name]
+    ]
+    given = {name: values[name] for name in given}
+    return Build(request, store, settings, run, served, remembered.get("docs"), given, overrides)
+
+
+def _reconcile_chunkers(values: dict[str, Any], given: dict[str, Any]) -> None:
+    """The default chunker is always among those served."""
+    served = set(values["chunkers"])
+    if served and values["chunker"] not in served:
+        if "chunkers" in given:
+            values["chunker"] = DEFAULT_CHUNKER if DEFAULT_CHUNKER in served else values["chunkers"][0]
+        served.add(values["chunker"])
+    values["chunkers"] = [name for name in CHUNKERS if name in served]
+
+
+def _reconcile_reranker(values: dict[str, Any], given: dict[str, Any], remembered: dict[str, Any]) -> None:
+    plain = values["retriever"].removesuffix(RERANK)
+    if values["reranker"] == NO_RERANKER:
+        if given.get("retriever", plain) != plain:
+            raise RagError(
+                f"RAG_RETRIEVER asks for {RERANK}, but there is no reranker. Set RAG_RERANKER, or drop {RERANK}."
+            )
+        values["retriever"] = plain
+    elif remembered.get("reranker") == NO_RERANKER and "retriever" not in given:
+        values["retriever"] = plain + RERANK
+
+
+def _model_name(name: str) -> str:
+    is_folder = name.startswith((".", "~", "/")) or (name != NO_RERANKER and Path(name).is_dir())
+    return _absolute(name) if is_folder else name
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
+
+
+def _shown(value: Any) -> str:
+    return (", ".join(value) or "unset") if isinstance(value, list) else "unset" if value is None else str(value)

@@ -1,0 +1,140 @@
+"""The `parsed_documents` stage: makes the documents table list the folder as it is now."""
+
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from rag_assets.indexing.build import Build
+from rag_assets.indexing.fingerprints import LISTING_VERSION, fingerprint, row_id
+from rag_assets.indexing.parsed import ParsedContents, Row, is_due, parser_fingerprints
+from rag_assets.indexing.scan import File, Scan, scan
+from rag_assets.indexing.state import Listing
+from rag_assets.indexing.work import Work
+from rag_assets.indexing.writer import Writer
+from rag_runtime.document import FieldValue
+from rag_runtime.errors import StoreReadError
+from rag_runtime.store.schemas import DOCUMENTS
+
+KEPT = "Its last indexed version stays in service."
+
+
+def update_documents(build: Build, writer: Writer) -> Work:
+    found = scan(build)
+    listing, ref = writer.state.listing, writer.current("documents")
+    unchanged = listing and listing.scanned == _scan_fingerprint(build, found) and writer.current("parsed")
+    if ref and listing and unchanged and not build.request.rebuild and not is_due(listing.retry_at, listing.awaits):
+        listing.folder, listing.signature = str(build.folder), found.signature
+        writer.save()
+        return Work(ref)
+
+    previous = _previous_rows(build, writer)
+    writer.state.listing = None
+    writer.save()
+    contents = ParsedContents(build, writer)
+    for name, reason in contents.parse_missing(found.files).items():
+        del found.files[name]
+        found.inaccessible[name] = reason
+    rows = _rows(build, found, contents, previous)
+
+    table = writer.edit("documents", DOCUMENTS, fresh=build.request.rebuild)
+    present = set(table.ids().tolist())
+    new = [row for row in rows if row["id"] not in present]
+    table.append(new)
+    table.keep_only([row["id"] for row in rows])
+    in_use = [contents.rows[parsed_id] for parsed_id in {row["parsed_id"] for row in rows} - {None}]
+    contents.table.keep_only([row["id"] for row in in_use])
+    snapshot = fingerprint(sorted(row["id"] for row in rows))
+    contents.table.finish(snapshot)
+    ref = table.finish(snapshot)
+    failed = sum(row["failure"] is not None for row in rows)
+    writer.state.listing = Listing(
+        folder=str(build.folder),
+        scanned=_scan_fingerprint(build, found),
+        signature=found.signature,
+        retry_at=min(filter(None, (row["retry_at"] for row in in_use)), default=None),
+        awaits=sorted({need for row in in_use for need in row["awaits"]}),
+        indexed=len(rows) - failed,
+        failed=failed,
+        warned=sum(bool(row["warnings"]) for row in rows),
+    )
+    writer.save()
+    return Work(ref, len(new), parsed=contents.files_parsed)
+
+
+def _scan_fingerprint(build: Build, found: Scan) -> str:
+    files = {name: (file.sha256, file.fields, file.warnings) for name, file in found.files.items()}
+    return fingerprint(LISTING_VERSION, parser_fingerprints(build), files, found.skipped, found.inaccessible)
+
+
+def _previous_rows(build: Build, writer: Writer) -> dict[str, Row]:
+    sources = [writer.current("documents"), build.served.contents.documents if build.served else None]
+    for ref in filter(None, sources):
+        with suppress(StoreReadError):
+            return {row["document"]: row for row in build.store.read(ref, DOCUMENTS.names).to_pylist()}
+    return {}
+
+
+def _rows(build: Build, found: Scan, contents: ParsedContents, previous: dict[str, Row]) -> list[Row]:
+    rows = {name: _failure(name, reason) for name, reason in (found.skipped | found.inaccessible).items()}
+    for name, file in found.files.items():
+        job = contents.job(name, file)
+        rows[name] = _file_row(name, file, job.format.name, contents.rows[job.id], previous.get(name))
+
+    # What cannot be reached has not been deleted.
+    at_risk = {
+        name: reason
+        for name, row in previous.items()
+        if row["failure"] is None and (reason := _access_problem(name, found.inaccessible))
+    }
+    if build.served:
+        contents.recover([previous[name]["parsed_id"] for name in at_risk], build.served.contents.parsed)
+    for name, reason in at_risk.items():
+        if previous[name]["parsed_id"] in contents.rows:
+            earlier = [warning for warning in previous[name]["warnings"] if not warning.endswith(KEPT)]
+            rows[name] = previous[name] | {"warnings": [*earlier, f"{reason} {KEPT}"]}
+    return [row | {"id": row_id([row[column] for column in DOCUMENTS.names[1:]])} for row in rows.values()]
+
+
+def _access_problem(name: str, inaccessible: dict[str, str]) -> str | None:
+    if not inaccessible:
+        return None
+    places = [name, *(f"{parent}{slash}" for parent in PurePosixPath(name).parents for slash in ("/", ""))]
+    return next((inaccessible[place] for place in places if place in inaccessible), None)
+
+
+def _failure(name: str, reason: str) -> Row:
+    return dict.fromkeys(DOCUMENTS.names) | {"document": name, "failure": reason, "warnings": [], "characters": 0}
+
+
+def _file_row(name: str, file: File, format_name: str, parsed: Row, previous: Row | None) -> Row:
+    if parsed["failure"] is not None:
+        return _failure(name, parsed["failure"]) | {"sha256": file.sha256, "parsed_id": parsed["id"]}
+    path = PurePosixPath(name)
+    own_fields: dict[str, FieldValue] = json.loads(parsed["fields"]) | file.fields
+    title = str(own_fields.pop("title", "") or parsed["title"] or " ".join(path.stem.replace("_", " ").split()))
+    modified = datetime.fromtimestamp(file.modified_ns // 10**9, UTC).date().isoformat()
+    if previous and previous["sha256"] == file.sha256 and previous["metadata"]:
+        modified = json.loads(previous["metadata"])["modified"]  # touching a file does not modify it
+    built_in: dict[str, FieldValue] = {
+        "path": name,
+        "folder": "/".join(path.parts[:-1]),
+        "format": format_name,
+        "title": title,
+        "page_count": parsed["page_count"],
+        "modified": modified,
+    }
+    own_fields = {
+        f"own_{key}" if key in built_in or key == "generated" else key: value for key, value in own_fields.items()
+    }
+    return {
+        "document": name,
+        "sha256": file.sha256,
+        "parsed_id": parsed["id"],
+        "digest": parsed["digest"],
+        "failure": None,
+        "warnings": [*parsed["warnings"], *file.warnings],
+        "title": title.encode(errors="replace").decode(),
+        "characters": parsed["characters"],
+        "metadata": json.dumps(built_in | own_fields),
+    }

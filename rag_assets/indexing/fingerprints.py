@@ -1,0 +1,50 @@
+"""Names for content and settings. Equal fingerprints mean that work need not be done again."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rag_assets.settings import BuildSettings
+
+Ids = NDArray[np.int64]
+
+# Raise one when its stage's output changes. Parsers have theirs in parsing/formats.py.
+LISTING_VERSION = 1
+CHUNKING_VERSION = 1
+ANALYSIS_VERSION = 1
+
+
+def fingerprint(*parts: Any) -> str:
+    return _digest(parts).hex()[:24]
+
+
+def row_id(*parts: Any) -> int:
+    return int.from_bytes(_digest(parts)[:8], "big") >> 1
+
+
+def _digest(parts: Any) -> bytes:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).digest()
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The fingerprints that one chunker's tables must have."""
+
+    chunking: str  # of the settings alone
+    chunks: str
+    dense: str
+    sparse: str
+
+
+def expected(chunker: str, settings: BuildSettings, snapshot: str, embedder: str) -> Expected:
+    depends_on = {
+        "structured": (),
+        "semantic": (settings.semantic_percentile, embedder),
+    }.get(chunker, (settings.chunk_overlap,))
+    chunking = fingerprint(CHUNKING_VERSION, chunker, settings.chunk_size, depends_on)
+    chunks = fingerprint(chunking, snapshot)
+    return Expected(chunking, chunks, fingerprint(chunks, embedder), fingerprint(chunks, ANALYSIS_VERSION))

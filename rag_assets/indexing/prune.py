@@ -1,0 +1,49 @@
+"""Leaves nothing in a store but what the served release needs."""
+
+from rag_assets.indexing.cleanup import clean_up
+from rag_assets.indexing.release import move_pointer, write_candidate
+from rag_assets.indexing.scan import HASHES
+from rag_assets.indexing.state import WorkState
+from rag_assets.indexing.writer import Writer
+from rag_runtime.store.manifest import ChunkerTables, Release, TableRef
+from rag_runtime.store.reader import reading
+
+COPIED_AT_ONCE = {"parsed": 64}
+
+
+def prune(writer: Writer) -> Release:
+    """Copies the live rows to new tables, because a deleted row stays in its file until that is rewritten."""
+    store = writer.store
+    pointer = store.published()
+    contents = store.release(pointer.current).contents
+    old = writer.state
+    in_step = old.finished("documents") == contents.documents
+    writer.state = WorkState(
+        models={role: card for role in ("embedder", "reranker") if (card := getattr(contents, role))},
+        last_run=old.last_run,
+    )
+    copies = {role: _copy(writer, role, ref) for role, ref in contents.tables().items()}
+    if in_step and (distances := old.finished("sentence_distances")) and distances.fingerprint == contents.snapshot:
+        _copy(writer, "sentence_distances", distances)
+    chunkers = {
+        name: ChunkerTables.model_validate({stage: copies[f"{stage}_{name}"] for stage, _ in tables})
+        for name, tables in contents.chunkers.items()
+    }
+    tables = {"documents": copies["documents"], "parsed": copies["parsed"], "chunkers": chunkers}
+    release = write_candidate(store, contents.model_copy(update=tables))
+    move_pointer(store, pointer.model_copy(update={"current": release.id, "history": [release.id]}))
+    writer.state.listing = old.listing if in_step else None
+    writer.save()
+    for cache in (HASHES, "cache"):
+        store.files.remove(cache)
+    clean_up(writer)
+    return release
+
+
+def _copy(writer: Writer, role: str, ref: TableRef) -> TableRef:
+    with reading(ref.name):
+        schema = writer.store.database.open_table(ref.name, version=ref.version).schema
+    table = writer.edit(role, schema, lineage=ref.lineage, fresh=True)
+    for batch in writer.store.batches(ref, schema.names, COPIED_AT_ONCE.get(role, 32_768)):
+        table.append(batch)
+    return table.finish(ref.fingerprint)

@@ -1,0 +1,133 @@
+"""The `release` stage: names one consistent set of tables, and then moves the pointer to it."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from rag_assets.indexing.build import Build
+from rag_assets.indexing.checks import STAGE_ASSETS, failure_message, faults
+from rag_assets.indexing.cleanup import clean_up
+from rag_assets.indexing.models import current_card
+from rag_assets.indexing.state import LastRun
+from rag_assets.indexing.triggers import code_signature
+from rag_assets.indexing.upstream import upstream
+from rag_assets.indexing.writer import Writer
+from rag_assets.settings import NO_RERANKER
+from rag_runtime.errors import RagError, StoreReadError
+from rag_runtime.store.manifest import ChunkerTables, Contents, Pointer, Release
+from rag_runtime.store.reader import POINTER, RELEASES, TABLES, Store
+
+
+@dataclass(frozen=True)
+class Outcome:
+    release: Release
+    published: bool
+    reason: str
+
+
+def update_release(build: Build, writer: Writer) -> Outcome:
+    contents = assemble(build, writer, build.settings.served_chunkers)
+    served = build.served
+    if served and _identity(contents) == _identity(served.contents):
+        outcome = Outcome(served, False, "Nothing has changed.")
+    elif served and build.request.unattended and _would_undo_rollback(build.store, contents):
+        outcome = Outcome(served, False, "Nothing has changed since the rollback, so it stands.")
+    else:
+        outcome = Outcome(write_candidate(build.store, contents), True, "Published.")
+        publish(build.store, outcome.release.id, build.run.keep_releases)
+    record_run(build, writer)
+    clean_up(writer)
+    return outcome
+
+
+def record_run(build: Build, writer: Writer) -> None:
+    assert writer.state.listing is not None
+    signature = code_signature(writer.state.listing.signature)
+    writer.state.last_run = LastRun(signature=signature, settings=build.settings.model_dump(mode="json"))
+    writer.save()
+
+
+def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
+    """Raises unless every table of those chunkers matches the current documents and passes its checks."""
+    sources = {chunker: upstream(build, writer, chunker) for chunker in chunkers}
+    refs = {
+        (stage, chunker): writer.current(f"{stage}_{chunker}", getattr(source.expected, stage))
+        for chunker, source in sources.items()
+        for stage in STAGE_ASSETS
+    }
+    if lagging := [f"{STAGE_ASSETS[stage]}[{chunker}]" for (stage, chunker), ref in refs.items() if ref is None]:
+        raise RagError(
+            f"These partitions lag behind the documents or the settings: {', '.join(lagging)}. "
+            "Materialise them with the same settings, or run `reindex`."
+        )
+    for stage, chunker in refs:
+        if found := faults(build, writer, stage, chunker):
+            raise RagError(failure_message(stage, chunker, found))
+    source, listing, settings = sources[chunkers[0]], writer.state.listing, build.settings
+    assert listing is not None
+    reranker = None if settings.reranker == NO_RERANKER else current_card(build, writer, "reranker")
+    served = build.served.contents if build.served else None
+    return Contents(
+        folder=listing.folder,
+        documents=source.documents,
+        parsed=source.parsed,
+        chunkers={
+            chunker: ChunkerTables.model_validate({stage: refs[stage, chunker] for stage in STAGE_ASSETS})
+            for chunker in chunkers
+        },
+        embedder=source.embedder,
+        reranker=reranker,
+        chunker=settings.chunker if settings.chunker in chunkers else chunkers[0],
+        retriever=settings.retriever,
+        # A fitted threshold is on its own model's scale.
+        rerank_threshold=served.rerank_threshold if served and served.reranker == reranker else None,
+        cosine_threshold=served.cosine_threshold if served and served.embedder == source.embedder else None,
+        settings=settings.model_dump(mode="json") | {"docs": listing.folder},
+        indexed=listing.indexed,
+        failed=listing.failed,
+        warned=listing.warned,
+    )
+
+
+def write_candidate(store: Store, contents: Contents) -> Release:
+    """A release that can be opened by its id, and that nobody is served until it is published."""
+    now = datetime.now(UTC)
+    release = Release(id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents)
+    for ref in contents.tables().values():
+        store.database.open_table(ref.name).tags.create(release.id, ref.version)
+        # LanceDB leaves flushing to the system, which a power cut would not wait for.
+        store.files.flush(f"{TABLES}/{ref.name}.lance")
+    store.files.write(f"{RELEASES}/{release.id}.json", release.model_dump_json(indent=1).encode())
+    return release
+
+
+def publish(store: Store, release_id: str, keep: int) -> None:
+    pointer = None
+    with suppress(StoreReadError):
+        pointer = store.pointer()
+    # Readers may be in mid-query on the release that was current, however old it is.
+    older = [pointer.current, *pointer.history] if pointer else []
+    history = sorted(list(dict.fromkeys([release_id, *older]))[:keep], key=[release_id, *older[1:]].index)
+    move_pointer(store, Pointer(current=release_id, history=history))
+
+
+def move_pointer(store: Store, pointer: Pointer) -> None:
+    store.files.write(POINTER, pointer.model_dump_json(indent=1).encode())
+
+
+def _identity(contents: Contents) -> tuple[object, ...]:
+    """Compacting a table gives it a new version and leaves its rows as they were."""
+    tables = {role: (ref.name, ref.fingerprint) for role, ref in contents.tables().items()}
+    return tables, contents.model_dump(exclude={"documents", "parsed", "chunkers"})
+
+
+def _would_undo_rollback(store: Store, contents: Contents) -> bool:
+    pointer = store.published()
+    if pointer.rolled_back_from is None:
+        return False
+    left, served = pointer.rolled_back_from, store.release(pointer.current).contents
+    return contents.snapshot == left.snapshot and all(
+        value in (served.settings.get(name), left.settings.get(name)) for name, value in contents.settings.items()
+    )

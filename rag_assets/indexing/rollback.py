@@ -1,0 +1,39 @@
+"""Serves an earlier release again, with its settings."""
+
+from rag_assets.indexing.release import move_pointer
+from rag_runtime.errors import RagError
+from rag_runtime.store.manifest import Abandoned, Release
+from rag_runtime.store.reader import Store
+
+
+def rollback_target(store: Store, release_id: str | None) -> Release:
+    """The named release, or the one before the served one."""
+    pointer = store.published()
+    if release_id is None:
+        older = pointer.history[pointer.history.index(pointer.current) + 1 :]
+        if not older:
+            raise RagError("There is no earlier release to go back to. `rag status` lists those kept.")
+        release_id = older[0]
+    if release_id not in pointer.history:
+        raise RagError(f"The store keeps no release {release_id!r}. It has {', '.join(pointer.history)}.")
+    return store.release(release_id)
+
+
+def returning_documents(store: Store, target: Release) -> list[str]:
+    """The documents that a rollback would bring back after they were removed."""
+
+    def indexed(release: Release) -> set[str]:
+        rows = store.read(release.contents.documents, ["document", "failure"]).to_pylist()
+        return {row["document"] for row in rows if row["failure"] is None}
+
+    return sorted(indexed(target) - indexed(store.release(store.published().current)))
+
+
+def roll_back(store: Store, target: Release) -> None:
+    """Call it under the store's lock."""
+    pointer = store.published()
+    rollback_target(store, target.id)  # a run may have removed it while the user was being asked
+    newest = store.release(pointer.history[0])
+    abandoned = Abandoned(snapshot=newest.contents.snapshot, settings=newest.contents.settings)
+    left = None if target.id == newest.id else abandoned
+    move_pointer(store, pointer.model_copy(update={"current": target.id, "rolled_back_from": left}))

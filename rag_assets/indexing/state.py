@@ -1,0 +1,56 @@
+"""The writer's notes on what it has built. Readers never look at them, and losing them costs only time."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from rag_runtime.errors import StoreReadError
+from rag_runtime.store.manifest import FORMAT, ModelCard, TableRef
+from rag_runtime.store.reader import Store
+
+STATE = "work/state.json"
+
+
+class WorkTable(BaseModel):
+    name: str
+    lineage: str = ""  # rows of another lineage, such as another model's vectors, go in another table
+    finished: TableRef | None = None  # None from the first write of an update until its last
+    checked: bool = False
+
+
+class Listing(BaseModel):
+    """What the documents table was last made from."""
+
+    folder: str
+    scanned: str
+    signature: str
+    retry_at: float | None = None
+    awaits: list[str] = []
+    indexed: int
+    failed: int
+    warned: int
+
+
+class LastRun(BaseModel):
+    signature: str
+    settings: dict[str, Any]
+
+
+class WorkState(BaseModel):
+    format: int = FORMAT
+    tables: dict[str, WorkTable] = {}
+    models: dict[str, ModelCard] = {}
+    listing: Listing | None = None
+    last_run: LastRun | None = None
+    candidate: str | None = None  # an unpublished release that is in use
+    tidied: str = ""  # of the tags that the last clean-up kept
+
+    def finished(self, role: str) -> TableRef | None:
+        return self.tables[role].finished if role in self.tables else None
+
+
+def read_state(store: Store) -> WorkState:
+    try:
+        return store.record(STATE, WorkState) or WorkState()
+    except StoreReadError:
+        return WorkState()

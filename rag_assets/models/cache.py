@@ -1,0 +1,87 @@
+"""This machine's converted models, so that each is downloaded and converted once for all its stores."""
+
+import hashlib
+import os
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from rag_assets import progress
+from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
+from rag_runtime.errors import RagError
+from rag_runtime.inference.session import TOKENIZER, WEIGHTS
+from rag_runtime.store.manifest import ModelCard
+
+CONVERSION_VERSION = 1
+_CARD = "card.json"
+_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+
+
+def source_key(name: str, role: Role) -> str:
+    """Stands for a model without loading it. A hub name is taken to mean one model; a folder may be retrained."""
+    folder = Path(name)
+    files = sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_absolute() else []
+    stamps = [(path.relative_to(folder).as_posix(), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return fingerprint(CONVERSION_VERSION, role, name, stamps)
+
+
+def converted(name: str, role: Role) -> tuple[ModelCard, Path]:
+    """The model's card, and the folder that holds its weights and tokenizer."""
+    folder = user_cache_path("rag-assets") / "models" / source_key(name, role)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not all((folder / file).is_file() for file in (_CARD, WEIGHTS, TOKENIZER)):
+            progress.note(f"Preparing the {role} {name}. This happens once on a machine.")
+            draft = folder.with_suffix(".draft")
+            try:
+                _prepare(name, role, draft)
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return ModelCard.model_validate_json((folder / _CARD).read_bytes()), folder
+
+
+def _prepare(name: str, role: Role, draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    source = Path(name) if Path(name).is_absolute() else _download(name, role)
+    if not source.is_dir():
+        raise RagError(f"There is no folder {name}. Set RAG_{role.upper()} to a model's folder or its hub name.")
+    try:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            card = pool.submit(convert, source, name, role, draft).result()
+    except Exception as error:  # torch and transformers raise every kind
+        raise RagError(
+            f"The {role} {name} cannot be used: {_first_line(error)}. Set RAG_{role.upper()} to another model."
+        ) from error
+    digests = [hashlib.sha256((draft / file).read_bytes()).hexdigest() for file in (WEIGHTS, TOKENIZER)]
+    (draft / _CARD).write_text(card.model_copy(update={"fingerprint": fingerprint(digests)}).model_dump_json())
+
+
+def _download(name: str, role: Role) -> Path:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    disable_progress_bars()
+    try:
+        for weights in (list(ONNX_FILES), ["*.safetensors"], ["*pytorch_model*.bin"]):
+            folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES + weights))
+            if shipped_card(folder, name, role) or any(folder.glob("*.safetensors")):
+                break
+    except Exception as error:  # the hub's errors and its HTTP client's share no base class
+        raise RagError(
+            f"The {role} {name} cannot be downloaded ({_first_line(error)}). "
+            f"Check the name and the network, or set RAG_{role.upper()} to a folder that holds the model."
+        ) from error
+    return folder
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

@@ -1,0 +1,156 @@
+"""Turns a model's folder into one ONNX file, as int8 if that agrees with the original on this machine."""
+
+import json
+import logging
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from rag_assets.models.prefixes import prefixes
+from rag_runtime.errors import RagError
+from rag_runtime.inference.embedder import Embedder
+from rag_runtime.inference.reranker import Reranker
+from rag_runtime.inference.session import TOKENIZER, WEIGHTS, Floats
+from rag_runtime.store.manifest import ModelCard
+
+Role = Literal["embedder", "reranker"]
+
+ONNX_FILES = ("onnx/model.onnx", "model.onnx")
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+_QUESTION = "When do owls hunt?"
+_PROBES = [
+    "Most owls hunt at night, by sound.",
+    "Invoice 4471: EUR 1,280.50, due within 30 days of delivery.",
+    "The committee met twice. It agreed to replace the roof before winter, and to ask three firms for a price.",
+]
+_LEAST_COSINE = 0.97
+_LARGEST_LOGIT_ERROR = 0.75
+
+
+def convert(source: Path, name: str, role: Role, target: Path) -> ModelCard:
+    """Writes the weights and the tokenizer to `target`. Run it in a process of its own: torch holds on to memory."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    full = target / "full"
+    full.mkdir()
+    if card := shipped_card(source, name, role):
+        onnx_file = next(source / file for file in ONNX_FILES if (source / file).is_file())
+        shutil.copyfile(onnx_file, full / WEIGHTS)
+        shutil.copyfile(source / TOKENIZER, full / TOKENIZER)
+        reference = _outputs(card, role, full)
+    else:
+        card, reference = _export(source, name, role, full)
+    card = card.model_copy(update={"dimension": reference.shape[1] if role == "embedder" else 0})
+    shutil.copyfile(full / TOKENIZER, target / TOKENIZER)
+    try:
+        # The full int8 range overflows on x86 processors without VNNI.
+        for reduce_range in (False, True):
+            quantize_dynamic(
+                full / WEIGHTS,
+                target / WEIGHTS,
+                weight_type=QuantType.QInt8,
+                per_channel=True,
+                reduce_range=reduce_range,
+            )
+            if _agree(_outputs(card, role, target), reference):
+                return card.model_copy(update={"precision": "int8"})
+        (full / WEIGHTS).replace(target / WEIGHTS)
+        if not _agree(_outputs(card, role, target), reference):
+            raise RagError("its ONNX export does not give the original's results")
+        return card
+    finally:
+        shutil.rmtree(full)
+
+
+def shipped_card(source: Path, name: str, role: Role) -> ModelCard | None:
+    """The card for the folder's own ONNX file, if it has one that needs no more than plain pooling."""
+    files = [source / file for file in ONNX_FILES if (source / file).is_file()]
+    if not files or not (source / TOKENIZER).is_file() or files[0].stat().st_size < 10_000_000:
+        return None  # a tiny graph keeps its weights in other files
+    sentence_config = _json(source / "sentence_bert_config.json")
+    limits = (
+        _json(source / "tokenizer_config.json").get("model_max_length"),
+        _json(source / "config.json").get("max_position_embeddings"),
+    )
+    limit = int(sentence_config.get("max_seq_length") or min(filter(None, limits), default=512))
+    if role == "reranker":
+        return ModelCard(name=name, max_tokens=limit)
+    modules = {module["type"].rsplit(".")[-1] for module in _json(source / "modules.json")}
+    pooling = _json(source / "1_Pooling/config.json")
+    modes = [key.split("_")[2] for key, value in pooling.items() if key.startswith("pooling_mode_") and value]
+    mode = pooling.get("pooling_mode") or "+".join(modes) or "mean"
+    is_plain = modules <= {"Transformer", "Pooling", "Normalize"} and pooling.get("include_prompt", True)
+    if not is_plain or mode not in ("mean", "cls") or sentence_config.get("do_lower_case"):
+        return None
+    query, document = prefixes(name, _json(source / "config_sentence_transformers.json").get("prompts", {}))
+    return ModelCard(name=name, max_tokens=limit, pooling=mode, query_prefix=query, document_prefix=document)
+
+
+def _export(source: Path, name: str, role: Role, target: Path) -> tuple[ModelCard, Floats]:
+    """Exports every module, pooling included. Also gives the original's results for the probes."""
+    import torch
+    import transformers
+    from sentence_transformers import CrossEncoder, SentenceTransformer
+
+    transformers.logging.disable_progress_bar()
+    options = {"device": "cpu", "model_kwargs": {"attn_implementation": "eager", "dtype": torch.float32}}
+    if role == "embedder":
+        model = SentenceTransformer(str(source), **options)
+        query, document = prefixes(name, model.prompts)
+        reference = model.encode(_PROBES, prompt=document, normalize_embeddings=True)
+        sample, output = model.preprocess(_PROBES), "sentence_embedding"
+    else:
+        if not any("Classification" in kind for kind in _json(source / "config.json").get("architectures", [])):
+            raise RagError("it is not a cross-encoder")
+        model, query, document = CrossEncoder(str(source), **options), "", ""
+        pairs = [(_QUESTION, probe) for probe in _PROBES]
+        logits = model.predict(pairs, activation_fn=torch.nn.Identity())
+        reference = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
+        sample, output = model.preprocess(pairs), "scores"
+    names = [key for key in _INPUTS if key in sample]
+
+    class Graph(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, *inputs: Any) -> Any:
+            result = self.model({**dict(zip(names, inputs, strict=True)), "modality": "text"})[output]
+            return result.reshape(inputs[0].shape[0], -1)
+
+    torch.onnx.export(
+        Graph().eval(),
+        tuple(sample[key] for key in names),
+        target / WEIGHTS,
+        input_names=names,
+        dynamic_axes={key: {0: "batch", 1: "tokens"} for key in names},
+        opset_version=17,
+        dynamo=False,
+    )
+    model.tokenizer.backend_tokenizer.save(str(target / TOKENIZER))
+    card = ModelCard(name=name, max_tokens=model.max_seq_length, query_prefix=query, document_prefix=document)
+    return card, reference
+
+
+def _outputs(card: ModelCard, role: Role, folder: Path) -> Floats:
+    def read(_: ModelCard, file: str) -> bytes:
+        return (folder / file).read_bytes()
+
+    if role == "embedder":
+        return Embedder(card, read).documents(_PROBES)
+    return Reranker(card, read).scores(_QUESTION, _PROBES)
+
+
+def _agree(ours: Floats, reference: Floats) -> bool:
+    if reference.ndim == 2:
+        return bool(np.vecdot(ours, reference).min() >= _LEAST_COSINE)
+    return bool(np.abs(ours - reference).max() <= _LARGEST_LOGIT_ERROR)
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}

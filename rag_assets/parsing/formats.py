@@ -1,0 +1,36 @@
+"""Which parser reads which file."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import PurePosixPath
+
+from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
+from rag_runtime.document import ParsedDocument
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    module: str  # under rag_assets.parsing, loaded when the first such file is met
+    version: int  # raise it when the parser's output changes, so that stores read such files again
+    options: tuple[str, ...] = ()  # the fields of ParseOptions that its output depends on
+    isolated: bool = True  # runs in a process of its own, because it may crash or hang
+
+    def parse(self, data: bytes, options: ParseOptions) -> ParsedDocument:
+        if not data:
+            raise UnreadableFileError("The file is empty. Save or copy it again.")
+        document: ParsedDocument = import_module(f"rag_assets.parsing.{self.module}").parse(data, options)
+        return document
+
+
+_MARKDOWN = Format("markdown", "markdown", 1, ("encodings",), isolated=False)
+FORMATS = {
+    ".md": _MARKDOWN,
+    ".markdown": _MARKDOWN,
+    ".pdf": Format("pdf", "pdf", 1),
+    ".txt": Format("txt", "plain_text", 1, ("encodings",), isolated=False),
+}
+
+
+def format_of(document: str) -> Format | None:
+    return FORMATS.get(PurePosixPath(document).suffix.lower())

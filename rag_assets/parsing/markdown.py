@@ -1,0 +1,55 @@
+"""Markdown. The text is kept as it was written, less its front matter."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+
+from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.fields import read_fields
+from rag_assets.parsing.labels import heading_text
+from rag_assets.parsing.plain_text import paragraphs
+from rag_runtime.document import Block, BlockKind, ParsedDocument
+from rag_runtime.sentences import trim
+
+LONGEST_HEADING = 200  # a paragraph above a rule is, to Markdown, a heading
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n+|\Z)", re.DOTALL)
+_KINDS: dict[str, BlockKind] = {
+    "heading_open": "heading",
+    "fence": "code",
+    "thead_open": "table_header",
+    "tbody_open": "table_rows",
+}
+_BLOCKS_ONLY = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    text, fields, warnings = decode(data, options), None, []
+    if front := _FRONT_MATTER.match(text):
+        try:
+            fields = read_fields(front[1])
+        except ValueError as error:
+            warnings.append(f"The front matter is not valid YAML ({error}), so it is indexed as text.")
+        if fields is not None and text[front.end() :].strip():
+            text = text[front.end() :]
+    blocks: list[Block] = []
+    for block in _marked_blocks(text):
+        blocks += [*paragraphs(text, blocks[-1].end if blocks else 0, block.start), block]
+    blocks += paragraphs(text, blocks[-1].end if blocks else 0, len(text))
+    first = next((block for block in blocks[:3] if block.kind == "heading" and block.level == 1), None)
+    title = heading_text(text[first.start : first.end]) if first else ""
+    return ParsedDocument(text, title, blocks, fields=fields or {}, warnings=warnings)
+
+
+def _marked_blocks(text: str) -> Iterator[Block]:
+    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    for token in _BLOCKS_ONLY.parse(text):
+        if (kind := _KINDS.get(token.type)) and token.map:
+            last = token.map[1] + (kind == "table_header")  # with the line of dashes
+            start, end = trim(text, offsets[token.map[0]], min(offsets[last], len(text)))
+            if kind != "heading":
+                yield Block(start, end, kind)
+            elif end - start <= LONGEST_HEADING and token.level == 0:
+                yield Block(start, end, kind, int(token.tag[1]))

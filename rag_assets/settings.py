@@ -1,0 +1,74 @@
+"""The pipeline's settings. `.env.example` describes each."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_settings import NoDecode
+
+from rag_assets.parsing.contract import ParseOptions
+from rag_runtime.errors import RagError
+from rag_runtime.settings import ChunkerName, EnvironmentSettings, RetrieverName
+from rag_runtime.strategies import DEFAULT_CHUNKER, DEFAULT_RETRIEVER
+
+NO_RERANKER = "none"
+
+
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise RagError(f"RAG_ENCODINGS names {name!r}, which is no text encoding. Use Python's names.") from None
+    return name
+
+
+def _reranker(name: str) -> str:
+    return NO_RERANKER if name.lower() in ("", NO_RERANKER) else name
+
+
+class BuildSettings(EnvironmentSettings):
+    """What decides a release's contents. The store remembers these."""
+
+    docs: str = "data/raw"
+    follow_links: bool = False
+    encodings: Annotated[
+        tuple[Annotated[str, AfterValidator(_known_encoding)], ...],
+        NoDecode,
+        BeforeValidator(_names),
+        Field(min_length=1),
+    ] = ParseOptions.encodings
+
+    chunker: ChunkerName = DEFAULT_CHUNKER
+    chunkers: Annotated[tuple[ChunkerName, ...], NoDecode, BeforeValidator(_names)] = ()  # (): only the default
+    chunk_size: int = Field(512, ge=32, le=100_000)
+    chunk_overlap: int = Field(64, ge=0)
+    semantic_percentile: float = Field(95, gt=0, lt=100)
+
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    query_prefix: str | None = None  # None: the model's own
+    document_prefix: str | None = None
+    reranker: Annotated[str, AfterValidator(_reranker)] = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    retriever: RetrieverName = DEFAULT_RETRIEVER
+
+    @property
+    def served_chunkers(self) -> tuple[str, ...]:
+        return self.chunkers or (self.chunker,)
+
+
+class RunSettings(EnvironmentSettings):
+    """How runs go on this machine. The store does not remember these."""
+
+    store: str = "data/store"
+    keep_releases: int = Field(5, ge=2)
+    lock_timeout: float = Field(3600, ge=0)
+    parse_timeout: float = Field(600, gt=0)
+
+    schedule_cron: str = "0 * * * *"
+    schedule_timezone: str = "UTC"
+    schedule_enabled: bool = False
+    sensor_enabled: bool = False
+    sensor_interval: int = Field(15, ge=1)
+    sensor_settle: float = Field(10, ge=0)

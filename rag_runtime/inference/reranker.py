@@ -1,0 +1,31 @@
+"""How well texts answer a question, by a cross-encoder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rag_runtime.inference.session import Floats, Session, on_all_cores
+
+
+class Reranker(Session):
+    def scores(self, question: str, texts: Sequence[str]) -> Floats:
+        """Logits. A text over the model's limit scores as its best piece."""
+        question = self._shortened(question)
+
+        def score(text: str) -> float:
+            pieces = self.fitted(text, lambda piece: self.tokenizer.encode(question, piece))
+            return max(_logit(self.run(piece)) for piece in pieces)
+
+        return np.array(on_all_cores(score, texts), np.float32)
+
+    def _shortened(self, question: str) -> str:
+        """Leaves half the model's window to the text. A long question tends to ask at its start or its end."""
+        offsets = self.tokenizer.encode(question, add_special_tokens=False).offsets
+        quarter = self.card.max_tokens // 4
+        if len(offsets) <= 2 * quarter:
+            return question
+        return f"{question[: offsets[quarter][0]]} {question[offsets[-quarter][0] :]}"
+
+
+def _logit(output: Floats) -> float:
+    return float(output[0] if len(output) == 1 else output[-1] - output[0])

@@ -1,0 +1,87 @@
+"""One ONNX model with its tokenizer, run one text a call on a thread a core.
+
+Dynamic int8 scales by batch, so a batched result would depend on the other texts in the batch.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from math import ceil
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rag_runtime.errors import StoreReadError
+from rag_runtime.store.manifest import ModelCard
+from rag_runtime.store.reader import REPAIR
+
+Floats = NDArray[np.float32]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WEIGHTS = "model.onnx"
+TOKENIZER = "tokenizer.json"
+
+
+class Session:
+    def __init__(self, card: ModelCard, read: Callable[[ModelCard, str], bytes]) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self.card = card
+        weights, vocabulary = read(card, WEIGHTS), read(card, TOKENIZER)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        try:
+            self.tokenizer = Tokenizer.from_buffer(vocabulary)
+            # The fused kernel is four times slower on a CPU than the two that it replaces.
+            self._model = onnxruntime.InferenceSession(
+                weights, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+            )
+        except Exception as error:  # neither library has a base class for its errors
+            raise StoreReadError(f"The model {card.name} does not load ({str(error)[:200]}). {REPAIR}") from error
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text
+        self._inputs = [node.name for node in self._model.get_inputs()]
+
+    def run(self, encoding: Any) -> Floats:
+        values = {
+            "input_ids": encoding.ids,
+            "attention_mask": encoding.attention_mask,
+            "token_type_ids": encoding.type_ids,
+        }
+        feed = {name: np.array([values[name]], np.int64) for name in self._inputs}
+        output: Floats = self._model.run(None, feed)[0][0]
+        return output
+
+    def fitted(self, text: str, encode: Callable[[str], Any]) -> list[Any]:
+        """Encodings within the model's limit that together hold the whole text."""
+        encoding = encode(text)
+        if len(encoding) <= self.card.max_tokens or len(text) < 2:
+            return [encoding]
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+        room = max(1, self.card.max_tokens - (len(encoding) - len(offsets)))
+        step = ceil(len(offsets) / ceil(len(offsets) / room))
+        cuts = sorted({start for start, _ in offsets[step::step]} - {0}) or [len(text) // 2]
+        return [piece for span in pairwise([0, *cuts, len(text)]) for piece in self.fitted(text[slice(*span)], encode)]
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_all_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) < 2:
+        return [function(item) for item in items]
+    return list(_pool(os.getpid()).map(function, items))
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One a process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(core_count(), thread_name_prefix=f"rag-inference-{process_id}")

@@ -1,0 +1,57 @@
+"""What an `Index` returns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rag_runtime.document import FieldValue
+
+REFUSAL = "Insufficient information available in the documents."
+
+
+@dataclass(frozen=True)
+class Document:
+    document: str  # the path under the documents folder, with "/"
+    title: str
+    metadata: dict[str, FieldValue]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    document: str
+    start: int
+    end: int
+    pages: list[int]
+    context: str
+    score: float
+    metadata: dict[str, FieldValue]
+
+
+@dataclass(frozen=True)
+class Citation:
+    marker: int  # the passage's number, from 1, as cited in the answer
+    passage: Passage
+    quote: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """None means unknown."""
+
+    prompt_tokens: int | None = 0
+    completion_tokens: int | None = 0
+    cost: float | None = 0.0  # US dollars
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    refused: bool
+    mode: Literal["extractive", "generated"]
+    release: str
+    passages: list[Passage]
+    citations: list[Citation] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = Usage()
+    timings: dict[str, float] = field(default_factory=dict)  # seconds, by stage

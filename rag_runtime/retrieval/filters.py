@@ -1,0 +1,80 @@
+"""`where=`: chooses documents by their metadata. Values are compared in Python and never enter a query."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rag_runtime.document import FieldValue
+from rag_runtime.errors import RagError
+
+Where = Mapping[str, Any]
+
+BUILT_IN_FIELDS = ("path", "folder", "format", "title", "page_count", "modified")
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": operator.eq,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+}
+_OPERATORS = (*_COMPARISONS, "in", "prefix")
+_COLLECTIONS = (list, tuple, set, frozenset)
+
+
+def matching(documents: Sequence[Mapping[str, FieldValue]], where: Where) -> NDArray[np.bool_]:
+    """Which documents meet every condition. A list of values meets one if any of them does."""
+    if not isinstance(where, Mapping):
+        raise RagError('`where` must be a mapping, such as {"format": "pdf"}.')
+    fields = set(BUILT_IN_FIELDS).union(*documents)
+    chosen = np.ones(len(documents), bool)
+    for field, condition in where.items():
+        if field not in fields:
+            raise RagError(f"No document has the field {field!r}. The fields are {', '.join(sorted(fields))}.")
+        tests = _tests(field, condition)
+        chosen &= np.fromiter(
+            (
+                any(all(_holds(value, *test) for test in tests) for value in _values(document.get(field)))
+                for document in documents
+            ),
+            bool,
+        )
+    return chosen
+
+
+def _tests(field: str, condition: Any) -> list[tuple[str, Any]]:
+    if not isinstance(condition, Mapping):
+        condition = {"in" if isinstance(condition, _COLLECTIONS) else "eq": condition}
+    if not condition:
+        raise RagError(f"The filter on {field!r} is empty. Give a value, or one of {', '.join(_OPERATORS)}.")
+    for name, wanted in condition.items():
+        if name not in _OPERATORS:
+            raise RagError(f"The filter on {field!r} has no operator {name!r}. Use {', '.join(_OPERATORS)}.")
+        if (name == "in") != isinstance(wanted, _COLLECTIONS):
+            raise RagError(f"In the filter on {field!r}, {name!r} takes {'a list' if name == 'in' else 'one value'}.")
+    return list(condition.items())
+
+
+def _values(stored: FieldValue | None) -> Sequence[FieldValue]:
+    if stored is None:
+        return ()
+    return stored if isinstance(stored, list) else (stored,)
+
+
+def _holds(value: FieldValue, name: str, wanted: Any) -> bool:
+    if name == "in":
+        return any(_holds(value, "eq", one) for one in wanted)
+    text = wanted.isoformat() if isinstance(wanted, date) else str(wanted)
+    if name == "prefix":
+        return str(value).startswith(text)
+    if isinstance(value, bool):
+        return bool(_COMPARISONS[name](str(value).lower(), text.lower()))
+    if isinstance(value, int | float) or (isinstance(wanted, int | float) and name != "eq"):
+        try:
+            return bool(_COMPARISONS[name](float(str(value)), float(text)))
+        except ValueError:
+            return False
+    return bool(_COMPARISONS[name](value, text))

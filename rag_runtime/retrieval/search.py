@@ -1,0 +1,75 @@
+"""One search, from its options to passages."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+from rag_runtime.document import overlapping
+from rag_runtime.errors import RagError
+from rag_runtime.results import Passage
+from rag_runtime.retrieval.filters import Where
+from rag_runtime.retrieval.merging import merge
+from rag_runtime.retrieval.ranking import Hit, Ranker
+from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.settings import Settings
+from rag_runtime.strategies import Retriever
+
+LONGEST_QUESTION = 20_000
+FIRST_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Query:
+    question: str
+    k: int | None = None
+    max_chars: int | None = None
+    chunker: str | None = None
+    retriever: str | None = None
+    where: Where | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.question, str) or not self.question.strip():
+            raise RagError("The question is empty. Ask one in words.")
+        if len(self.question) > LONGEST_QUESTION:
+            raise RagError(f"The question is longer than {LONGEST_QUESTION:,} characters. Shorten it.")
+        try:
+            self.question.encode()
+        except UnicodeEncodeError:
+            raise RagError("The question holds bytes that are not text. Send it as UTF-8.") from None
+        for name, value in (("k", self.k), ("max_chars", self.max_chars)):
+            if value is not None and (not hasattr(value, "__index__") or value < 1):
+                raise RagError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Found:
+    passages: list[Passage]
+    hits: list[Hit]  # one for each passage
+    ranker: Ranker
+
+
+def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
+    chunker = query.chunker or settings.chunker or snapshot.contents.chunker
+    retriever = Retriever.named(query.retriever or settings.retriever or snapshot.contents.retriever)
+    count = query.k or (None if query.max_chars else settings.passages)
+    ranker = Ranker(snapshot, settings, query.question, chunker, query.where)
+    # Enough to fill the request even when most chunks merge with a neighbour.
+    depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
+    hits = merge(ranker.hits(retriever, depth), lambda number: snapshot.parsed(number).text, count, query.max_chars)
+    return Found([_passage(ranker, hit) for hit in hits], hits, ranker)
+
+
+def _passage(ranker: Ranker, hit: Hit) -> Passage:
+    document, parsed = ranker.snapshot.documents[hit.document], ranker.snapshot.parsed(hit.document)
+    metadata = deepcopy(document.metadata)
+    if any(block.kind == "generated" for block in overlapping(parsed.blocks, hit.start, hit.end)):
+        metadata["generated"] = True
+    return Passage(
+        text=parsed.text[hit.start : hit.end],
+        document=document.document,
+        start=hit.start,
+        end=hit.end,
+        pages=parsed.pages_of(hit.start, hit.end),
+        context=ranker.chunks.context(hit.rows[0]) or document.title,
+        score=hit.score,
+        metadata=metadata,
+    )

@@ -1,0 +1,92 @@
+"""The JSON records that name a release and its parts. docs/store-format.md is the reference."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class TableRef(Record):
+    name: str
+    version: int
+    rows: int
+    fingerprint: str  # of everything that decided the rows
+    lineage: str = ""  # of what all its rows must share, such as the model that made its vectors
+
+
+class ModelCard(Record):
+    name: str
+    fingerprint: str = ""  # of the weights, the tokenizer and the fields below; also its folder in the store
+    source: str = ""  # of where it came from, to tell without loading it that it is still the one wanted
+    max_tokens: int
+    precision: Literal["int8", "fp32"] = "fp32"
+    dimension: int = 0
+    pooling: Literal["mean", "cls", "built_in"] = "built_in"
+    query_prefix: str = ""
+    document_prefix: str = ""
+
+
+class ChunkerTables(Record):
+    chunks: TableRef
+    dense: TableRef
+    sparse: TableRef
+
+
+class Contents(Record):
+    """Everything that a release serves. Equal contents need no new release."""
+
+    folder: str
+    documents: TableRef
+    parsed: TableRef
+    chunkers: dict[str, ChunkerTables]
+    embedder: ModelCard
+    reranker: ModelCard | None
+    chunker: str
+    retriever: str
+    rerank_threshold: float | None = None  # None: the default
+    cosine_threshold: float | None = None
+    settings: dict[str, Any]  # the build settings, which later runs start from
+    indexed: int
+    failed: int
+    warned: int
+
+    @property
+    def snapshot(self) -> str:
+        return self.documents.fingerprint
+
+    def tables(self) -> dict[str, TableRef]:
+        """By role: `documents`, `parsed`, and `chunks_fixed` and the like."""
+        built = {f"{stage}_{name}": ref for name, tables in self.chunkers.items() for stage, ref in tables}
+        return {"documents": self.documents, "parsed": self.parsed, **built}
+
+    def models(self) -> list[ModelCard]:
+        return [card for card in (self.embedder, self.reranker) if card]
+
+
+class Release(Record):
+    format: int = FORMAT
+    id: str
+    created: datetime
+    contents: Contents
+
+
+class Abandoned(Record):
+    """What a rollback left behind, so that an unattended run does not publish it again."""
+
+    snapshot: str
+    settings: dict[str, Any]
+
+
+class Pointer(Record):
+    """Publishing is one write of this record."""
+
+    format: int = FORMAT
+    current: str
+    history: list[str]  # the releases that are kept, newest first
+    rolled_back_from: Abandoned | None = None

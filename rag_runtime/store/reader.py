@@ -1,0 +1,104 @@
+"""Opens a store's records and tables."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from rag_runtime.errors import RagError, StoreReadError
+from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.manifest import FORMAT, ModelCard, Pointer, Release, TableRef
+
+POINTER = "current.json"
+RELEASES = "releases"
+TABLES = "tables"
+MODELS = "models"
+REPAIR = "Run `rag index --rebuild` to repair the store."
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Store:
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.files = StoreFiles(location)
+
+    def __str__(self) -> str:
+        return str(self.files.root)
+
+    @cached_property
+    def database(self) -> Any:
+        import lancedb  # over a second, which a run with nothing to do never pays
+
+        return lancedb.connect(self.files.root / TABLES)
+
+    def record(self, name: str, model: type[Model]) -> Model | None:
+        data = self.files.read(name)
+        if data is None:
+            return None
+        try:
+            fields = json.loads(data)
+            if fields.get("format", FORMAT) > FORMAT:
+                raise RagError(
+                    f"The store {self} has format {fields['format']}, and this version reads up to format {FORMAT}. "
+                    "Upgrade rag-assets to a newer version."
+                )
+            return model.model_validate(fields)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise StoreReadError(f"{name} in the store {self} is damaged. {REPAIR}") from error
+
+    def pointer(self) -> Pointer | None:
+        return self.record(POINTER, Pointer)
+
+    def published(self) -> Pointer:
+        pointer = self.pointer()
+        if pointer is None:
+            raise RagError(f"There is no published store at {self}. Run `rag index`, or name another with --store.")
+        return pointer
+
+    def release(self, release_id: str) -> Release:
+        well_formed = re.fullmatch(r"[\w-]{1,100}", release_id)
+        release = self.record(f"{RELEASES}/{release_id}.json", Release) if well_formed else None
+        if release is None:
+            raise StoreReadError(f"The store {self} has no release {release_id!r}. `rag status` lists those kept.")
+        return release
+
+    def served(self) -> Release | None:
+        pointer = self.pointer()
+        return self.release(pointer.current) if pointer else None
+
+    def model_file(self, card: ModelCard, name: str) -> bytes:
+        data = self.files.read(f"{MODELS}/{card.fingerprint}/{name}")
+        if data is None:
+            raise StoreReadError(f"The model {card.name} is missing from the store {self}. {REPAIR}")
+        return data
+
+    def read(self, ref: TableRef, columns: Sequence[str], ids: Iterable[int] | None = None) -> pa.Table:
+        with reading(ref.name):
+            return self._query(ref, columns, ids).to_arrow()
+
+    def batches(self, ref: TableRef, columns: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+        with reading(ref.name):
+            yield from self._query(ref, columns, None).to_batches(rows)
+
+    def _query(self, ref: TableRef, columns: Sequence[str], ids: Iterable[int] | None) -> Any:
+        query = self.database.open_table(ref.name, version=ref.version).search().select(list(columns))
+        return query if ids is None else query.where(one_of("id", ids))
+
+
+def one_of(column: str, ids: Iterable[int]) -> str:
+    listed = ",".join(str(int(value)) for value in ids)
+    return f"{column} IN ({listed})" if listed else "false"
+
+
+@contextmanager
+def reading(table: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
+        raise StoreReadError(f"The table {table} cannot be read ({str(error)[:200]}). {REPAIR}") from error

@@ -1,0 +1,95 @@
+"""The tables' columns, and how a parsed document becomes a row and back."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from rag_runtime.document import Block, Box, PageSpan, ParsedDocument
+
+_SPAN = [("start", pa.int32()), ("end", pa.int32())]
+_CORNERS = [(name, pa.float32()) for name in ("x0", "y0", "x1", "y1")]
+
+# One row a file, indexed or not.
+DOCUMENTS = pa.schema(
+    [
+        ("id", pa.int64()),
+        ("document", pa.string()),
+        ("sha256", pa.string()),
+        ("parsed_id", pa.int64()),
+        ("digest", pa.string()),
+        ("failure", pa.string()),
+        ("warnings", pa.list_(pa.string())),
+        ("title", pa.string()),
+        ("characters", pa.int64()),
+        ("metadata", pa.string()),
+    ]
+)
+
+# One row for each distinct content, so that copies and renamed files share it.
+PARSED = pa.schema(
+    [
+        ("id", pa.int64()),
+        ("digest", pa.string()),
+        ("failure", pa.string()),
+        ("attempts", pa.int32()),
+        ("retry_at", pa.float64()),
+        ("awaits", pa.list_(pa.string())),
+        ("characters", pa.int64()),
+        ("title", pa.string()),
+        ("page_count", pa.int32()),
+        ("fields", pa.string()),
+        ("warnings", pa.list_(pa.string())),
+        ("text", pa.large_string()),
+        ("blocks", pa.list_(pa.struct([*_SPAN, ("kind", pa.string()), ("level", pa.int8())]))),
+        ("pages", pa.list_(pa.struct([*_SPAN, ("page", pa.int32())]))),
+        ("boxes", pa.list_(pa.struct([*_SPAN, ("page", pa.int32()), *_CORNERS]))),
+    ]
+)
+
+CHUNKS = pa.schema(
+    [
+        ("id", pa.int64()),
+        ("source_id", pa.int64()),
+        ("text_id", pa.int64()),
+        ("document", pa.string()),
+        *_SPAN,
+        ("context", pa.string()),
+        ("text", pa.string()),
+    ]
+)
+
+SPARSE = pa.schema([("id", pa.int64()), ("terms", pa.list_(pa.string()))])
+
+
+def dense_schema(dimension: int) -> pa.Schema:
+    return pa.schema([("id", pa.int64()), ("text_id", pa.int64()), ("vector", pa.list_(pa.float32(), dimension))])
+
+
+def indexed_text(context: str, text: str) -> str:
+    """What the models and the keyword index see of a chunk."""
+    return f"{context}\n{text}" if context else text
+
+
+def parsed_columns(document: ParsedDocument) -> dict[str, Any]:
+    return {
+        "characters": len(document.text),
+        "title": document.title,
+        "page_count": document.page_count,
+        "fields": json.dumps(document.fields, sort_keys=True),
+        "warnings": list(document.warnings),
+        "text": document.text,
+        "blocks": list(document.blocks),
+        "pages": list(document.pages),
+        "boxes": list(document.boxes),
+    }
+
+
+def parsed_document(row: dict[str, Any]) -> ParsedDocument:
+    """From a row with `text` and whichever of `blocks`, `pages` and `boxes` were read."""
+    return ParsedDocument(
+        text=row["text"],
+        blocks=[Block(**block) for block in row.get("blocks", ())],
+        pages=[PageSpan(**page) for page in row.get("pages", ())],
+        boxes=[Box(**box) for box in row.get("boxes", ())],
+    )
