@@ -1,6 +1,6 @@
 """The pipeline's settings. `.env.example` describes each."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
@@ -40,6 +40,10 @@ class BuildSettings(EnvironmentSettings):
         BeforeValidator(_names),
         Field(min_length=1),
     ] = ParseOptions.encodings
+    pdf_parser: Literal["pymupdf", "docling"] = "pymupdf"
+    ocr: bool = True
+    ocr_languages: str = Field("eng", pattern=r"^[\w/]+([+,][\w/]+)*$")
+    vision_llm: Annotated[str | None, AfterValidator(lambda name: None if name == "none" else name)] = None
 
     chunker: ChunkerName = DEFAULT_CHUNKER
     chunkers: Annotated[tuple[ChunkerName, ...], NoDecode, BeforeValidator(_names)] = ()  # (): only the default

@@ -56,6 +56,8 @@ class ParsedDocument:
     page_count: int = 0
     fields: dict[str, FieldValue] = field(default_factory=dict)  # the user's own, from front matter
     warnings: Sequence[str] = ()  # what could not be read, and why
+    awaits: Sequence[str] = ()  # tools whose absence left something unread; it is parsed again once one is there
+    incomplete: bool = False  # a passing fault left something unread; it is parsed again later
 
     def pages_of(self, start: int, end: int) -> list[int]:
         return sorted({span.page for span in overlapping(self.pages, start, end)})

@@ -28,20 +28,26 @@ def index(
 ) -> None:
     """Bring the store in step with the documents folder, and publish a release."""
     require_extra("pipeline")
-    from rag_assets.defs.instance import open_instance
-    from rag_assets.defs.sequence import check_before_writing, reindex
     from rag_assets.indexing.build import Request, plan
+    from rag_assets.indexing.idle import nothing_to_do
+    from rag_assets.indexing.summary import summarise
 
     settings: dict[str, Any] = {"docs": docs} if docs else {}
     if chunker:
         named = [known_chunker(name) for name in chunker if name != "all"]
         settings["chunkers"] = list(CHUNKERS) if "all" in chunker else named
-    request = Request(store, settings, rebuild=rebuild, replace=replace)
+    build = plan(Request(store, settings, rebuild=rebuild, replace=replace))
     display = ProgressBars()
     with progress.watched_by(display), display.bars:
-        check_before_writing(request)
-        with open_instance(plan(request).store) as instance:
-            summary = reindex(request, instance)
+        if nothing_to_do(build):
+            summary = summarise(build.store, build.served, 0, 0, build.overrides)
+        else:
+            from rag_assets.defs.instance import open_instance
+            from rag_assets.defs.sequence import check_before_writing, reindex
+
+            check_before_writing(build)
+            with open_instance(build.store) as instance:
+                summary = reindex(build.request, instance)
     for override in summary.overrides:
         tell(override)
     if as_json:

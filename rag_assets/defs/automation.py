@@ -25,7 +25,7 @@ LONGEST_SETTLING_SECONDS = 600
 @dg.op
 def reindex_store(context: dg.OpExecutionContext, indexing: Indexing) -> None:
     with reported_to(context.log):
-        sequence.check_before_writing(indexing.request())
+        sequence.check_before_writing(plan(indexing.request()))
         summary = sequence.reindex(indexing.request(), context.instance)
     counts = {name: value for name, value in asdict(summary).items() if isinstance(value, str | int)}
     context.add_output_metadata(counts | summary.documents)

@@ -30,6 +30,10 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     reranker: str | None = None
     retriever: str | None = None
     encodings: list[str] | None = None
+    pdf_parser: str | None = None
+    ocr: bool | None = None
+    ocr_languages: str | None = None
+    vision_llm: str | None = None
     follow_links: bool | None = None
     rebuild: bool = Field(default=False, description="Redo the chosen assets, whatever their fingerprints say.")
     replace: bool = Field(default=False, description="Accept another folder than the store's own, or an empty one.")

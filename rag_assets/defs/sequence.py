@@ -12,7 +12,7 @@ import dagster as dg
 
 from rag_assets.defs import assets
 from rag_assets.defs.resources import Indexing
-from rag_assets.indexing.build import Request, plan
+from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.models import fetch_models
 from rag_assets.indexing.scan import checked_folder
 from rag_assets.indexing.summary import Summary, summarise
@@ -28,9 +28,8 @@ ASSET_JOBS = [
 ]
 
 
-def check_before_writing(request: Request) -> None:
+def check_before_writing(build: Build) -> None:
     """Raises for a bad setting, folder or model while the store is still untouched."""
-    build = plan(request)
     checked_folder(build)
     fetch_models(build)
 

@@ -22,8 +22,7 @@ KEPT = "Its last indexed version stays in service."
 def update_documents(build: Build, writer: Writer) -> Work:
     found = scan(build)
     listing, ref = writer.state.listing, writer.current("documents")
-    unchanged = listing and listing.scanned == _scan_fingerprint(build, found) and writer.current("parsed")
-    if ref and listing and unchanged and not build.request.rebuild and not is_due(listing.retry_at, listing.awaits):
+    if ref and listing and not build.request.rebuild and listing_is_current(build, writer, found):
         listing.folder, listing.signature = str(build.folder), found.signature
         writer.save()
         return Work(ref)
@@ -60,6 +59,13 @@ def update_documents(build: Build, writer: Writer) -> Work:
     )
     writer.save()
     return Work(ref, len(new), parsed=contents.files_parsed)
+
+
+def listing_is_current(build: Build, writer: Writer, found: Scan) -> bool:
+    listing = writer.state.listing
+    if listing is None or not writer.current("parsed") or is_due(listing.retry_at, listing.awaits):
+        return False
+    return listing.scanned == _scan_fingerprint(build, found)
 
 
 def _scan_fingerprint(build: Build, found: Scan) -> str:

@@ -16,6 +16,7 @@ from rag_assets.indexing.writer import Writer
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.formats import FORMATS, format_of
 from rag_assets.parsing.jobs import Failed, Job, NotRead, parse_all
+from rag_assets.parsing.tools import is_available
 from rag_runtime.document import ParsedDocument
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import TableRef
@@ -23,6 +24,7 @@ from rag_runtime.store.schemas import PARSED, parsed_columns
 
 Row = dict[str, Any]
 
+CACHE = "cache"
 BATCH_CHARACTERS = 8_000_000
 BATCH_SECONDS = 10
 RECOVERED_AT_ONCE = 64
@@ -32,7 +34,8 @@ _SUMMARY = [name for name in PARSED.names if name not in ("text", "blocks", "pag
 
 
 def parse_options(build: Build) -> ParseOptions:
-    return ParseOptions(**{option.name: getattr(build.settings, option.name) for option in fields(ParseOptions)})
+    chosen = build.settings.model_dump(include={option.name for option in fields(ParseOptions)})
+    return ParseOptions(**chosen, cache=build.store.files.root / CACHE)
 
 
 def parser_fingerprints(build: Build) -> dict[str, str]:
@@ -120,7 +123,7 @@ class ParsedContents:
             failure = " ".join(document.warnings) or "It holds no text."
         # A first failure is tried again at once, since it may have been a passing shortage of memory.
         pause = min(FIRST_RETRY_SECONDS * 4 ** min(attempts - 2, 9), LONGEST_RETRY_SECONDS) if attempts > 1 else 0
-        may_pass = isinstance(outcome, Failed) and outcome.may_pass
+        may_pass = outcome.may_pass if isinstance(outcome, Failed) else outcome.incomplete
         return {
             **parsed_columns(document),
             "id": job.id,
@@ -128,9 +131,9 @@ class ParsedContents:
             "failure": failure,
             "attempts": attempts,
             "retry_at": time.time() + pause if may_pass else None,
-            "awaits": [],
+            "awaits": list(document.awaits),
         }
 
 
 def is_due(retry_at: float | None, awaits: list[str]) -> bool:
-    return retry_at is not None and retry_at <= time.time()
+    return (retry_at is not None and retry_at <= time.time()) or any(map(is_available, awaits))

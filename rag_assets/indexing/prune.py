@@ -1,6 +1,7 @@
 """Leaves nothing in a store but what the served release needs."""
 
 from rag_assets.indexing.cleanup import clean_up
+from rag_assets.indexing.parsed import CACHE
 from rag_assets.indexing.release import move_pointer, write_candidate
 from rag_assets.indexing.scan import HASHES
 from rag_assets.indexing.state import WorkState
@@ -34,7 +35,7 @@ def prune(writer: Writer) -> Release:
     move_pointer(store, pointer.model_copy(update={"current": release.id, "history": [release.id]}))
     writer.state.listing = old.listing if in_step else None
     writer.save()
-    for cache in (HASHES, "cache"):
+    for cache in (HASHES, CACHE):
         store.files.remove(cache)
     clean_up(writer)
     return release

@@ -30,15 +30,15 @@ class Outcome:
 def update_release(build: Build, writer: Writer) -> Outcome:
     contents = assemble(build, writer, build.settings.served_chunkers)
     served = build.served
-    if served and _identity(contents) == _identity(served.contents):
+    if served and is_served(build, contents):
         outcome = Outcome(served, False, "Nothing has changed.")
     elif served and build.request.unattended and _would_undo_rollback(build.store, contents):
         outcome = Outcome(served, False, "Nothing has changed since the rollback, so it stands.")
     else:
         outcome = Outcome(write_candidate(build.store, contents), True, "Published.")
         publish(build.store, outcome.release.id, build.run.keep_releases)
-    record_run(build, writer)
     clean_up(writer)
+    record_run(build, writer)
     return outcome
 
 
@@ -115,6 +115,10 @@ def publish(store: Store, release_id: str, keep: int) -> None:
 
 def move_pointer(store: Store, pointer: Pointer) -> None:
     store.files.write(POINTER, pointer.model_dump_json(indent=1).encode())
+
+
+def is_served(build: Build, contents: Contents) -> bool:
+    return build.served is not None and _identity(contents) == _identity(build.served.contents)
 
 
 def _identity(contents: Contents) -> tuple[object, ...]:

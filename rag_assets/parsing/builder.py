@@ -19,6 +19,8 @@ class Piece(NamedTuple):
 class DocumentBuilder:
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.awaits: set[str] = set()
+        self.incomplete = False
         self._parts: list[str] = []
         self._length = 0
         self._blocks: list[Block] = []
@@ -58,6 +60,8 @@ class DocumentBuilder:
             page_count=page_count,
             fields=fields or {},
             warnings=self.warnings,
+            awaits=sorted(self.awaits),
+            incomplete=self.incomplete,
         )
 
     def _write(self, text: str) -> None:

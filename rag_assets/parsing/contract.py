@@ -1,6 +1,7 @@
 """What every parser takes and raises. A parser is `parse(data: bytes, options: ParseOptions) -> ParsedDocument`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from rag_runtime.errors import RagError
 
@@ -12,3 +13,8 @@ class UnreadableFileError(RagError):
 @dataclass(frozen=True)
 class ParseOptions:
     encodings: tuple[str, ...] = ("utf_8", "utf_16", "utf_16_le", "cp1252")
+    pdf_parser: str = "pymupdf"
+    ocr: bool = True
+    ocr_languages: str = "eng"
+    vision_llm: str | None = None
+    cache: Path | None = None  # a folder for results that are slow or cost money to get again

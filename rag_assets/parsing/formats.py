@@ -24,10 +24,11 @@ class Format:
 
 
 _MARKDOWN = Format("markdown", "markdown", 1, ("encodings",), isolated=False)
+_IMAGE_OPTIONS = ("ocr", "ocr_languages", "vision_llm")
 FORMATS = {
     ".md": _MARKDOWN,
     ".markdown": _MARKDOWN,
-    ".pdf": Format("pdf", "pdf", 1),
+    ".pdf": Format("pdf", "pdf", 1, ("pdf_parser", *_IMAGE_OPTIONS)),
     ".txt": Format("txt", "plain_text", 1, ("encodings",), isolated=False),
 }
 

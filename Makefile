@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := pipeline,dev
+
+.PHONY: demo test setup tesseract constraints
+
+demo: setup
+	$(BIN)/rag index data/raw --chunker all
+	@echo
+	$(BIN)/rag ask "How long can the battery supply the island during an outage?"
+	@echo
+	$(BIN)/rag ask "Who won the football World Cup in 2018?"
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 --dist worksteal -q
+
+setup: .venv/installed tesseract
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
+	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@
+
+tesseract:
+	@sh scripts/install-tesseract.sh
+
+# Pins every dependency again, after a change to pyproject.toml.
+constraints:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate --no-header pyproject.toml -o constraints.txt

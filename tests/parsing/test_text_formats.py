@@ -1,0 +1,71 @@
+import pytest
+
+from rag_assets.parsing import markdown, plain_text
+from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
+
+TEXTS = [
+    "Le café est très bon – “naïve” coûte 5 €.\nZweite Zeile: Größe.",
+    "List<String> x = {a | b};\n# not a heading",
+    "£5 a day",
+    "Hello",
+    "Résumé",
+]
+
+
+@pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_however_it_was_saved_it_reads_the_same(text, encoding, line_end):
+    assert plain_text.parse(text.replace("\n", line_end).encode(encoding), ParseOptions()).text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["电池可以供电十二小时。", "Привет, мир", "→ ∑x² ≤ 3 ░▒▓ ╔═╗ 😀😀", "é", "a\x0cb \x1b[1mbold\x1b[0m ±", "ÀÉÎÕÜ"],
+)
+def test_valid_utf8_is_always_utf8(text):
+    assert plain_text.parse(text.encode(), ParseOptions()).text == text
+
+
+@pytest.mark.parametrize("data", [bytes(range(256)) * 4, "Привет, это обычный русский текст.".encode("cp1251")])
+def test_other_bytes_are_refused_and_not_guessed(data):
+    with pytest.raises(UnreadableFileError, match="RAG_ENCODINGS"):
+        plain_text.parse(data, ParseOptions())
+
+
+@pytest.mark.parametrize(
+    "text, title", [("Harbour rules\n\nNo mooring.", "Harbour rules"), ("We met.\n\nWe left.", ""), ("Alone", "")]
+)
+def test_a_lone_first_line_is_the_title(text, title):
+    assert plain_text.parse(text.encode(), ParseOptions()).title == title
+
+
+def test_markdown_structure():
+    source = "# Guide\n\nIntro.\n\n```\n# comment\n```\n\nOven\n----\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n[x]: y"
+    document = markdown.parse(source.encode(), ParseOptions())
+    assert (document.text, document.title) == (source, "Guide")
+    assert [(block.kind, source[block.start : block.end]) for block in document.blocks] == [
+        ("heading", "# Guide"),
+        ("paragraph", "Intro."),
+        ("code", "```\n# comment\n```"),
+        ("heading", "Oven\n----"),
+        ("table_header", "| a | b |\n|---|---|"),
+        ("table_rows", "| 1 | 2 |"),
+        ("paragraph", "[x]: y"),
+    ]
+
+
+def test_front_matter_keeps_values_as_they_were_written():
+    source = "---\nyear: 2024\nland: NO\nzip: 01234\nversion: 3.10\ndraft: true\ndue: 2024-05-01\ntags: [a, 2]\nby: {team: x}\n---\nBody."
+    document = markdown.parse(source.encode(), ParseOptions())
+    assert document.text == "Body."
+    assert document.fields == {
+        "year": 2024, "land": "NO", "zip": "01234", "version": "3.10", "draft": True, "due": "2024-05-01",
+        "tags": ["a", "2"], "by.team": "x",
+    }  # fmt: skip
+
+
+def test_broken_front_matter_stays_as_text_with_a_warning():
+    document = markdown.parse(b"---\na: [b\n---\nBody.", ParseOptions())
+    assert document.text.startswith("---\na: [b")
+    assert "front matter" in document.warnings[0]

@@ -1,0 +1,108 @@
+"""A documents folder with its store, and ways to index it."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from rag_assets.indexing.build import Request, plan
+from rag_assets.indexing.chunks import update_chunks
+from rag_assets.indexing.dense import update_dense
+from rag_assets.indexing.documents import update_documents
+from rag_assets.indexing.models import update_models
+from rag_assets.indexing.release import update_release
+from rag_assets.indexing.sparse import update_sparse
+from rag_assets.indexing.summary import summarise
+from rag_assets.indexing.writer import writing
+from rag_runtime import Index
+from rag_runtime.store.reader import Store
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data/raw"
+RAG = Path(sys.executable).with_name("rag")
+OWLS = "Barn owls hunt voles at night. They find them by sound alone."
+BREAD = "Sourdough bread rises because wild yeast ferments the flour. Bake it at 230 degrees."
+TIDES = "Spring tides come twice a month, when the sun and the moon are in line."
+
+_WORDS = ["harbour", "ferry", "cable", "meter", "winter", "diesel", "panel", "member", "tariff", "storm", "engine", "bridge", "orchard", "ledger", "signal", "valve", "carries", "repairs", "follows", "measures", "supplies", "delays", "raises", "protects", "northern", "spare", "annual", "quiet", "heavy", "local"]  # fmt: skip
+
+
+def prose(seed, sentences):
+    """Paragraphs of distinct sentences of many lengths."""
+    chance = random.Random(seed)
+    parts = []
+    for _ in range(sentences):
+        words = " ".join(chance.choices(_WORDS, k=chance.randint(4, 30)))
+        parts.append(words.capitalize() + chance.choice([". ", ". ", ". ", ". ", ".\n\n"]))
+    return "".join(parts).strip()
+
+
+def run_rag(*arguments, cwd=None, env=None, check=True, stdin=""):
+    result = subprocess.run(
+        [RAG, *map(str, arguments)], cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, input=stdin
+    )
+    assert not check or result.returncode == 0, result.stderr
+    return result
+
+
+class Project:
+    def __init__(self, root, store="store"):
+        self.root = Path(root)
+        self.docs = self.root / "docs"
+        self.docs.mkdir(parents=True, exist_ok=True)
+        self.path = self.root / store
+
+    @property
+    def store(self):
+        return Store(self.path)
+
+    def write(self, **texts):
+        for stem, text in texts.items():
+            self.put(f"{stem}.txt", text)
+
+    def put(self, name, content):
+        path = self.docs / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def request(self, rebuild=False, replace=False, unattended=False, **settings):
+        return Request(str(self.path), {"docs": str(self.docs), **settings}, rebuild, replace, unattended)
+
+    def index(self, **options):
+        """The stages as the assets call them, without the seconds that Dagster's bookkeeping would add."""
+        build = plan(self.request(**options))
+        with writing(build.store, build.run.lock_timeout) as writer:
+            parsed, embedded = update_documents(build, writer).parsed, 0
+            update_models(build, writer)
+            for chunker in build.settings.served_chunkers:
+                for stage in (update_chunks, update_dense, update_sparse):
+                    embedded += stage(build, writer, chunker).embedded
+            update_release(build, writer)
+            return summarise(build.store, build.served, parsed, embedded, build.overrides)
+
+    def rag(self, *arguments, **options):
+        return run_rag(*arguments, "--store", self.path, **options)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.rag(*arguments, "--json", **options).stdout)
+
+    def open(self, **options):
+        return Index.open(self.path, **options)
+
+    def documents(self):
+        return [document.document for document in self.open().documents()]
+
+    def chunks(self, chunker="structured"):
+        ref = self.store.served().contents.chunkers[chunker].chunks
+        rows = self.store.read(ref, ["document", "start", "end", "context", "text"]).to_pylist()
+        return sorted(tuple(row.values()) for row in rows)
+
+    def table(self, role):
+        return self.store.database.open_table(self.store.served().contents.tables()[role].name)
+
+    def stored_files(self):
+        files = (path for path in self.path.rglob("*") if path.is_file() and path.suffix != ".lock")
+        return {path: path.stat().st_mtime_ns for path in files}

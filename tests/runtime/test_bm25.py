@@ -1,0 +1,36 @@
+import math
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from rank_bm25 import BM25Okapi
+
+from rag_runtime.retrieval.analysis import terms
+from rag_runtime.retrieval.bm25 import K1, B, Bm25
+from tests.project import prose
+
+
+class LuceneIdf(BM25Okapi):
+    def _calc_idf(self, counts):
+        self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in counts.items()}
+
+
+@pytest.mark.parametrize("question", ["ferry cable", "storm storm repairs", "northern orchard unheard"])
+def test_scores_equal_rank_bm25s(question):
+    corpus = [terms(prose(seed, 1 + seed % 4)) for seed in range(60)] + [[]]
+    expected = LuceneIdf(corpus, k1=K1, b=B).get_scores(terms(question))
+    np.testing.assert_allclose(Bm25(pa.array(corpus)).scores(terms(question)), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("The batteries were charging", ["batteri", "charg"]),
+        ("vitamin C and the IT desk", ["vitamin", "c", "it", "desk"]),
+        ("ﬁles cost $1,280.50", ["file", "cost", "1280.50"]),
+        ('"OR" (x AND -y):', ["or", "x", "and", "y"]),
+        ("电池", ["电", "池", "电池"]),
+    ],
+)
+def test_terms(text, expected):
+    assert terms(text) == expected
