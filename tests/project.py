@@ -12,7 +12,9 @@ from rag_assets.indexing.chunks import update_chunks
 from rag_assets.indexing.dense import update_dense
 from rag_assets.indexing.documents import update_documents
 from rag_assets.indexing.models import update_models
+from rag_assets.indexing.prune import prune
 from rag_assets.indexing.release import update_release
+from rag_assets.indexing.rollback import roll_back, rollback_target
 from rag_assets.indexing.sparse import update_sparse
 from rag_assets.indexing.summary import summarise
 from rag_assets.indexing.writer import writing
@@ -82,6 +84,14 @@ class Project:
                     embedded += stage(build, writer, chunker).embedded
             update_release(build, writer)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
+
+    def roll_back(self, release=None):
+        with writing(self.store, 0):
+            roll_back(self.store, rollback_target(self.store, release))
+
+    def prune(self):
+        with writing(self.store, 0) as writer:
+            prune(writer)
 
     def rag(self, *arguments, **options):
         return run_rag(*arguments, "--store", self.path, **options)

@@ -60,8 +60,8 @@ def is_held(store: Store) -> bool:
     if not store.files.exists(HOLDER):
         return False
     try:
-        with _lock(store).acquire(timeout=0):
-            return False
+        with (lock := _lock(store)).acquire(timeout=0):
+            return lock.lock_counter > 1
     except Timeout:
         return True
 

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import warnings
 from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,7 +30,7 @@ class ContextTooLongError(LlmError):
     pass
 
 
-class _IncompleteReplyError(Exception):
+class _EmptyReplyError(Exception):
     pass
 
 
@@ -48,6 +49,7 @@ class Llm:
         import litellm  # seconds to load
 
         litellm.suppress_debug_info = True  # else it prints to standard output
+        warnings.filterwarnings("ignore", message=".*ReadOnly", module="pydantic")  # about litellm's own types
         self._litellm = litellm
         self.model = model
         self._base_url = settings.llm_base_url.get_secret_value() if settings.llm_base_url else None
@@ -86,7 +88,7 @@ class Llm:
                 call = self._streamed if stream else self._whole
                 usage, reason = yield from call(messages, parts)
                 if not parts:
-                    raise _IncompleteReplyError(
+                    raise _EmptyReplyError(
                         "spent its tokens before it wrote any text. Raise RAG_LLM_MAX_TOKENS"
                         if reason == "length"
                         else "sent an empty reply. Ask again, or try another model"
@@ -119,9 +121,6 @@ class Llm:
                 if choice.delta.content and (parts or choice.delta.content.strip()):
                     parts.append(choice.delta.content)
                     yield choice.delta.content
-        # litellm reports "stop" for a stream that merely ended, so ask what it really received.
-        if not (chunks.received_finish_reason or chunks.intermittent_finish_reason):
-            raise _IncompleteReplyError("broke off its reply. Ask again")
         return usage, reason
 
     def _usage(self, usage: Any) -> Usage:
@@ -140,7 +139,7 @@ class Llm:
         known, detail = self._litellm, self._redacted(str(error))
         status = getattr(error, "status_code", None)
         subject = f"The LLM {self.model}"
-        if isinstance(error, _IncompleteReplyError):
+        if isinstance(error, _EmptyReplyError):
             return LlmError(f"{subject} {error}."), "MAX_TOKENS" not in detail
         if isinstance(error, known.ContextWindowExceededError):
             return ContextTooLongError(f"{subject} found the prompt too long. Lower RAG_CONTEXT_CHARS."), False
@@ -152,6 +151,8 @@ class Llm:
             return LlmError(f"{subject} did not answer in {seconds:g} s. Raise RAG_LLM_TIMEOUT, or try later."), True
         if status == 429:
             return LlmError(f"{subject} is over its rate limit. Wait, and ask again. ({detail})"), True
+        if isinstance(error, known.exceptions.MidStreamFallbackError):
+            return LlmError(f"{subject} broke off its reply. Ask again. ({detail})"), True
         remedy = "Check the model's name, RAG_LLM_BASE_URL, and that the server is up"
         return LlmError(f"{subject} failed. {remedy}. ({detail})"), status is None or status >= 500
 

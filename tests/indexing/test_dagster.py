@@ -7,6 +7,7 @@ import pytest
 
 from rag_assets.defs import automation, sequence
 from rag_assets.defs.definitions import defs
+from rag_assets.defs.instance import open_instance
 from rag_assets.defs.resources import Indexing
 from rag_assets.indexing.writer import writing
 from rag_assets.settings import BuildSettings, RunSettings
@@ -22,6 +23,12 @@ def instance(project, monkeypatch):
     project.write(owls=OWLS, bread=BREAD)
     with dg.DagsterInstance.ephemeral() as instance:
         yield instance
+
+
+@pytest.fixture
+def daemons_instance(project, instance):
+    with open_instance(project.store) as stored:
+        yield stored
 
 
 def launch(instance, job, partition=None, **config):
@@ -81,7 +88,11 @@ def test_rebuild_in_the_launchpad_redoes_the_chosen_assets(project, instance):
     "role, damage, fault",
     [
         ("chunks", lambda table: table.update(values={"text": "other"}), "do not match their span: 2"),
-        ("dense", lambda table: table.update(values={"vector": [float("inf")] * 384}), "not finite: 2"),
+        (
+            "dense",
+            lambda table: table.update(values_sql={"vector": "array_repeat(CAST('inf' AS FLOAT), 384)"}),
+            "not finite: 2",
+        ),
         ("sparse", lambda table: table.add(table.to_arrow()), "duplicate rows: 2"),
     ],
 )
@@ -102,7 +113,8 @@ def schedule_tick(instance):
     return result.skip_message or "run"
 
 
-def test_the_schedule_runs_only_when_there_is_work_and_nobody_is_at_it(project, instance, monkeypatch):
+def test_the_schedule_runs_only_when_there_is_work_and_nobody_is_at_it(project, daemons_instance, monkeypatch):
+    instance = daemons_instance
     assert schedule_tick(instance) == "run"
     project.index()
     assert schedule_tick(instance) == "Nothing has changed."
@@ -119,14 +131,14 @@ def test_the_schedule_runs_only_when_there_is_work_and_nobody_is_at_it(project, 
         assert schedule_tick(instance) == "Another run is under way."
 
 
-def test_the_sensor_waits_for_files_to_settle_and_asks_once(project, instance, monkeypatch):
+def test_the_sensor_waits_for_files_to_settle_and_asks_once(project, daemons_instance, monkeypatch):
     project.index()
     sensor, cursor, clock = automation.folder_sensor(RunSettings.load()), None, time.time()
 
     def tick(seconds_later):
         nonlocal cursor, clock
         clock += seconds_later
-        context = dg.build_sensor_context(instance, cursor, repository_def=defs.get_repository_def())
+        context = dg.build_sensor_context(daemons_instance, cursor, repository_def=defs.get_repository_def())
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: clock)
             result = sensor.evaluate_tick(context)

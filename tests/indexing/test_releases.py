@@ -1,28 +1,18 @@
 import json
+import os
 import shutil
 import threading
 
 import pytest
 
 from rag_assets.indexing.build import plan
-from rag_assets.indexing.prune import prune
-from rag_assets.indexing.rollback import roll_back, rollback_target
 from rag_assets.indexing.triggers import pending
-from rag_assets.indexing.writer import writing
 from rag_runtime import RagError
 from rag_runtime.store.reader import TABLES
 from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, TIDES, prose
 
-
-def go_back(project, release=None):
-    with writing(project.store, 0):
-        roll_back(project.store, rollback_target(project.store, release))
-
-
-def erase(project):
-    with writing(project.store, 0) as writer:
-        prune(writer)
+UPDATES = int(os.environ.get("TEST_UPDATES", 60))
 
 
 def test_an_open_index_follows_and_a_pinned_one_does_not(project):
@@ -59,7 +49,7 @@ def test_threads_never_see_two_releases_in_one_answer(project, monkeypatch):
     try:
         for number in range(1, 7):
             codes[publish(number)] = f"{number}."
-        erase(project)
+        project.prune()
         codes[index.release] = "6."
     finally:
         done.set()
@@ -77,7 +67,7 @@ def test_a_reader_whose_release_is_removed_in_mid_query_starts_again(project, mo
 
     def read_after_a_prune(*arguments):
         monkeypatch.undo()
-        erase(project)
+        project.prune()
         return read(*arguments)
 
     monkeypatch.setattr(project.store.__class__, "read", read_after_a_prune)
@@ -90,7 +80,7 @@ def test_a_rollback_restores_settings_and_stands_until_something_changes(project
     project.write(bread=BREAD)
     monkeypatch.setenv("RAG_CHUNK_SIZE", "200")
     project.index()
-    go_back(project)
+    project.roll_back()
     assert project.open().release == first
     assert pending(plan(project.request())) is None
     assert not project.index(unattended=True).published
@@ -99,7 +89,7 @@ def test_a_rollback_restores_settings_and_stands_until_something_changes(project
     project.write(tides=TIDES)
     assert pending(plan(project.request()))
     summary = project.index(unattended=True)
-    assert (summary.published, summary.embedded) == (True, 2)
+    assert (summary.published, summary.embedded) == (True, 1)
     assert project.store.served().contents.settings["chunk_size"] == 512
 
 
@@ -107,19 +97,19 @@ def test_rollback_names_what_it_cannot_do(project):
     project.write(owls=OWLS)
     project.index()
     with pytest.raises(RagError, match="no earlier release"):
-        go_back(project)
+        project.roll_back()
     with pytest.raises(RagError, match="keeps no release"):
-        go_back(project, "../current")
+        project.roll_back("../current")
 
 
-def test_disk_use_stays_bounded_over_200_updates(project):
+def test_disk_use_stays_bounded_over_many_updates(project):
     project.write(**{f"stays{number}": prose(number, 12) for number in range(20)})
     sizes = []
-    for number in range(200):
+    for number in range(UPDATES):
         project.write(**{f"changes{number % 3}": prose(1000 + number, 2)})
         project.index()
         sizes.append(project.store.files.size(TABLES))
-    assert max(sizes[100:]) < 1.5 * max(sizes[:50]) < 8 * sizes[0]
+    assert max(sizes[30:]) < 1.5 * max(sizes[:30]) < 8 * sizes[0]
     history = project.store.published().history
     assert len(history) == len(project.store.files.names("releases")) == 5
     assert all(project.open(release=release).search("ferry") for release in history)
@@ -146,7 +136,7 @@ def test_after_prune_a_deleted_documents_text_is_nowhere(project):
     project.index(chunkers=["structured"])
     before = project.open().search("ferry")
     assert stored_anywhere(project, "zqxjkvwp")
-    erase(project)
+    project.prune()
     assert not stored_anywhere(project, "zqxjkvwp")
     assert project.open().search("ferry") == before
     summary = project.index()

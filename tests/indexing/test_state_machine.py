@@ -8,8 +8,6 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from rag_assets.indexing.rollback import roll_back, rollback_target
-from rag_assets.indexing.writer import writing
 from tests.project import Project, prose
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "c.md", "sub/a.txt", 'sub/it\'s "é".md'])
@@ -75,8 +73,7 @@ class Folder(RuleBasedStateMachine):
         store = self.project.store
         kept = store.published().history
         self.served = kept[number % len(kept)]
-        with writing(store, 0):
-            roll_back(store, rollback_target(store, self.served))
+        self.project.roll_back(self.served)
         self.options, _, *expected = self.history[self.served]
         assert list(self.observe(self.project)) == expected
 

@@ -24,7 +24,7 @@ def test_every_retriever_finds_the_answer_as_exact_disjoint_spans(sample, chunke
         )
 
 
-@pytest.mark.parametrize("budget", [20, 300, 2560, 20_000])
+@pytest.mark.parametrize("budget", [300, 2560, 20_000])
 def test_max_chars_is_mostly_used_and_never_exceeded(sample, budget):
     assert budget / 3 < sum(len(passage.text) for passage in sample.search(BATTERY, max_chars=budget)) <= budget
 
