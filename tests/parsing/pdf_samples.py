@@ -1,8 +1,11 @@
 """Builds small PDFs from text placed at given points."""
 
+import io
 from typing import NamedTuple
 
+import numpy as np
 import pymupdf
+from PIL import Image
 
 BODY = "The survey team measured the depth of the river at every bridge along the valley."
 
@@ -48,3 +51,28 @@ def add_picture(page, rectangle=None):
     picture = pymupdf.Pixmap(pymupdf.csGRAY, (0, 0, 20, 20))
     picture.clear_with(200)
     page.insert_image(rectangle or page.rect, pixmap=picture, keep_proportion=False)
+
+
+def photograph(size=(400, 300), seed=0):
+    """Blotches and grain, with no text."""
+    chance = np.random.default_rng(seed)
+    blotches = Image.fromarray(chance.integers(0, 256, (24, 32, 3), np.uint8)).resize(size, Image.Resampling.BICUBIC)
+    return Image.blend(blotches, Image.fromarray(chance.integers(0, 256, (*size[::-1], 3), np.uint8)), 0.2)
+
+
+def printed(texts, *, dpi=200, width=612, height=220):
+    """A greyscale picture of the top of a page."""
+    return draw(texts)[0].get_pixmap(dpi=dpi, colorspace=pymupdf.csGRAY, clip=(0, 0, width, height)).pil_image()
+
+
+def encoded(image, kind="PNG", **options):
+    image.save(data := io.BytesIO(), kind, **options)
+    return data.getvalue()
+
+
+def scanned(*images, dpi=200):
+    pdf = pymupdf.open()
+    for image in images:
+        page = pdf.new_page(width=image.width * 72 / dpi, height=image.height * 72 / dpi)
+        page.insert_image(page.rect, stream=encoded(image))
+    return pdf

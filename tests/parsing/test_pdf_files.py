@@ -9,7 +9,7 @@ PAGES = [lines([BODY, f"The {animal} was seen twice."]) for animal in ("otter", 
 
 
 def read(data):
-    return parse(data, ParseOptions())
+    return parse(data, ParseOptions(ocr=False))
 
 
 @pytest.mark.parametrize(

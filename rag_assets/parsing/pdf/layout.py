@@ -1,14 +1,15 @@
 """Turns pages of positioned lines into the blocks of a document."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from rag_assets.parsing.builder import DocumentBuilder
+from rag_assets.parsing.builder import DocumentBuilder, Piece, Rectangle
 from rag_assets.parsing.pdf.columns import regions
 from rag_assets.parsing.pdf.furniture import drop_furniture
 from rag_assets.parsing.pdf.headings import mark_headings
 from rag_assets.parsing.pdf.hyphens import LineJoiner
 from rag_assets.parsing.pdf.outline import mark_outline
-from rag_assets.parsing.pdf.page import OutlineEntry, Page, body_size
+from rag_assets.parsing.pdf.page import Description, OutlineEntry, Page, body_size
 from rag_assets.parsing.pdf.paragraphs import Measure, Section, group_rows, rejoin
 from rag_assets.parsing.pdf.rows import Row, group_by_baseline, make_row
 from rag_assets.parsing.pdf.table_finding import find_tables
@@ -36,8 +37,29 @@ def write_pages(builder: DocumentBuilder, pages: Sequence[Page], outline: Sequen
     if not has_outline:
         sections = mark_headings(sections, size, len(pages))
     joiner = LineJoiner(row.line.text for rows in page_rows.values() for row in rows)
+    waiting = {page.number: page.descriptions for page in pages if page.descriptions}
     for section in rejoin(sections):
+        first = section.rows[0].line
+        for number in list(takewhile(first.page.__ge__, waiting)):
+            due = [found for found in waiting[number] if number < first.page or _is_above(found, first.box)]
+            _write_descriptions(builder, number, due)
+            waiting[number] = [found for found in waiting[number] if found not in due]
+            if not waiting[number]:
+                del waiting[number]
         write_section(builder, section, joiner)
+    for number, descriptions in waiting.items():
+        _write_descriptions(builder, number, descriptions)
+
+
+def _is_above(description: Description, line: Rectangle) -> bool:
+    """Whether the line is under the figure, in the same column. A figure's last labels are within its box."""
+    x0, _, x1, y1 = description.box
+    return line[3] > y1 - 1 and line[0] < x1 and x0 < line[2]
+
+
+def _write_descriptions(builder: DocumentBuilder, page: int, descriptions: list[Description]) -> None:
+    for text, box in descriptions:
+        builder.add_pieces("generated", [Piece(text, page, box)])
 
 
 def _sections(rows: list[Row], detect_code: bool) -> list[Section]:

@@ -5,6 +5,7 @@ import re
 import pymupdf
 
 from rag_assets.parsing.contract import UnreadableFileError
+from rag_assets.parsing.page_limits import check_page_count
 from rag_assets.parsing.pdf.page import OutlineEntry
 
 PDF_ERRORS = (RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase)
@@ -28,6 +29,7 @@ def open_pdf(data: bytes) -> pymupdf.Document:
             raise UnreadableFileError("The PDF is locked with a password. Save a copy without the password.")
         if not pdf.is_pdf or (pdf.is_repaired and not _pages_are_intact(pdf, data)):
             raise UnreadableFileError(_DAMAGED)
+        check_page_count(pdf.page_count)
         if not pdf.page_count:
             raise UnreadableFileError("The PDF is empty: it has no pages. Export it again, or remove it.")
     except PDF_ERRORS as error:

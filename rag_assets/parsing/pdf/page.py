@@ -23,6 +23,13 @@ class Line:
     monospaced: bool = False  # throughout
 
 
+class Description(NamedTuple):
+    """What a model wrote about part of a page."""
+
+    text: str
+    box: Rectangle  # on the page as it is displayed
+
+
 @dataclass(slots=True)
 class Page:
     number: int
@@ -30,6 +37,12 @@ class Page:
     lines: list[Line]  # in the order they were drawn
     turned: list[Line] = field(default_factory=list)  # at an angle to the rest: axis labels, stamps
     garbled: int = 0  # characters left out because their font does not say what they are
+    turn: int = 0  # degrees clockwise that set the displayed page's text upright
+    descriptions: list[Description] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.lines or self.turned or self.descriptions)
 
 
 class OutlineEntry(NamedTuple):
@@ -44,6 +57,10 @@ def body_size(lines: Iterable[Line]) -> float:
     for line in lines:
         characters[line.size] += len(line.text)
     return max(characters, key=characters.__getitem__, default=10.0)
+
+
+def holds_middle(outer: Rectangle, inner: Rectangle) -> bool:
+    return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]
 
 
 def enclosing(first: Rectangle, second: Rectangle) -> Rectangle:

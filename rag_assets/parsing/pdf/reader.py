@@ -1,56 +1,100 @@
 """Takes a PDF from bytes to a parsed document, and reports the pages that could not be read."""
 
-from itertools import groupby
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pymupdf
 
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
+from rag_assets.parsing.ocr.pages import Picture, read_scans, report_textless
+from rag_assets.parsing.page_limits import MOST_PIXELS
+from rag_assets.parsing.page_list import page_list
 from rag_assets.parsing.pdf.layout import write_pages
 from rag_assets.parsing.pdf.opening import PDF_ERRORS, met_broken_stream, open_pdf, read_outline
 from rag_assets.parsing.pdf.page import Page
-from rag_assets.parsing.pdf.scans import needs_ocr
+from rag_assets.parsing.pdf.rendering import is_too_large, render_for_ocr
+from rag_assets.parsing.pdf.scans import needs_ocr, with_ocr
 from rag_assets.parsing.pdf.text_layer import read_page
 from rag_assets.parsing.pdf.title import choose_title
+from rag_assets.parsing.vision import Describer
 from rag_runtime.document import ParsedDocument
 
 
-def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+def read_pdf(data: bytes, options: ParseOptions) -> ParsedDocument:
     builder = DocumentBuilder()
-    pages: list[Page] = []
-    scanned: list[int] = []
-    damaged: list[int] = []
     with open_pdf(data) as pdf:
         page_count, stated_title, outline = pdf.page_count, pdf.metadata.get("title") or "", read_outline(pdf)
         if pdf.is_repaired:
             builder.warnings.append("The PDF's structure was damaged and had to be repaired. Every page was found.")
-        for number in range(1, page_count + 1):
-            try:
-                source = pdf[number - 1]
-                page = read_page(source)
-                if needs_ocr(source, page):
-                    scanned.append(number)
-            except PDF_ERRORS:
-                damaged.append(number)
-                continue
-            pages.append(page)
-            if met_broken_stream():
-                damaged.append(number)
-    if not scanned and not any(page.lines for page in pages):
-        if damaged:
-            raise UnreadableFileError("The PDF's pages are damaged. Download or export it again.")
-        raise UnreadableFileError("The PDF is empty: its pages are blank. Export it again, or remove it.")
-    if scanned:
-        builder.warnings.append(
-            f"No usable text layer on {_page_list(scanned)} (a scan, a picture or garbled text). "
-            "Run OCR on the file to have that text indexed."
-        )
-    if damaged:
-        builder.warnings.append(f"Text may be missing from damaged {_page_list(damaged)}. Export the PDF again.")
+        pages = _PageReader(pdf, builder, options).read()
     write_pages(builder, pages, outline)
     return builder.build(title=choose_title(stated_title, pages), page_count=page_count)
 
 
-def _page_list(numbers: list[int]) -> str:
-    """Such as "page 2" or "pages 1-3, 7"."""
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    ranges = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"pages {ranges}" if len(numbers) > 1 else f"page {ranges}"
+class _PageReader:
+    def __init__(self, pdf: pymupdf.Document, builder: DocumentBuilder, options: ParseOptions) -> None:
+        self._pdf, self._builder, self._options = pdf, builder, options
+        self._damaged: set[int] = set()
+        self._too_large: set[int] = set()
+
+    def read(self) -> list[Page]:
+        builder, pages, scanned = self._builder, {}, []
+        for number in range(1, self._pdf.page_count + 1):
+            with self._page(number):
+                source = self._pdf[number - 1]
+                pages[number] = read_page(source)
+                if needs_ocr(source, pages[number]):
+                    scanned.append(number)
+        scans = {scan.number: scan for scan in read_scans(builder, self._options, scanned, self._render)}
+        pages |= {number: with_ocr(pages[number], scan) for number, scan in scans.items()}
+        if self._options.vision_llm:
+            from rag_assets.parsing.pdf.descriptions import describe_page  # loads scipy
+
+            describer = Describer(self._options.vision_llm, self._options)
+            for number, page in pages.items():
+                with self._page(number):
+                    if (number in scans or number not in scanned) and self._can_render(number):
+                        reading = scans[number].reading if number in scans else None
+                        page.descriptions += describe_page(describer, self._pdf[number - 1], page, reading)
+            describer.report(builder)
+        report_textless(
+            builder, [at for at, scan in scans.items() if not (scan.reading.lines or pages[at].descriptions)]
+        )
+        if not (scanned or builder.incomplete) and all(page.is_empty for page in pages.values()):
+            if self._damaged:
+                raise UnreadableFileError("The PDF's pages are damaged. Download or export it again.")
+            raise UnreadableFileError("The PDF is empty: its pages are blank. Export it again, or remove it.")
+        if self._too_large:
+            builder.warnings.append(
+                f"An image on {page_list(self._too_large)} has more than the limit of {MOST_PIXELS:,} pixels, "
+                "and was not read. Export the PDF at a lower resolution."
+            )
+        if self._damaged:
+            builder.warnings.append(
+                f"Text may be missing from damaged {page_list(self._damaged)}. Export the PDF again."
+            )
+        return list(pages.values())
+
+    @contextmanager
+    def _page(self, number: int) -> Iterator[None]:
+        """Damage costs this page only."""
+        try:
+            yield
+        except PDF_ERRORS:
+            self._damaged.add(number)
+        if met_broken_stream():
+            self._damaged.add(number)
+
+    def _can_render(self, number: int) -> bool:
+        if is_too_large(self._pdf[number - 1]):
+            self._too_large.add(number)
+        return number not in self._too_large
+
+    def _render(self, number: int) -> Picture | None:
+        picture = None
+        with self._page(number):
+            if self._can_render(number):
+                picture = render_for_ocr(self._pdf[number - 1])
+            pymupdf.TOOLS.store_shrink(100)  # else MuPDF keeps every decoded scan
+        return picture

@@ -39,7 +39,7 @@ def read_page(source: pymupdf.Page) -> Page:
     frame = source.rect * source.derotation_matrix * upright
     to_upright = tuple(upright * pymupdf.Matrix(1, 0, 0, 1, -frame.x0, -frame.y0))
     to_display = tuple(source.rotation_matrix)
-    page = Page(source.number + 1, frame.height, [])
+    page = Page(source.number + 1, frame.height, [], turn=(max(main_angle, 0) - source.rotation) % 360)
     for text, spans, angle in drawn:
         unknown = text.count("\ufffd")
         if unknown and 2 * unknown > len(text) - text.count(" "):
