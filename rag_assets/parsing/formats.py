@@ -25,11 +25,30 @@ class Format:
 
 _MARKDOWN = Format("markdown", "markdown", 1, ("encodings",), isolated=False)
 _IMAGE_OPTIONS = ("ocr", "ocr_languages", "vision_llm")
+_HTML = Format("html", "markup.web_page", 1, ("encodings",))
+_XLSX = Format("xlsx", "sheets.workbook", 1)
+_JPEG = Format("jpeg", "image", 1, _IMAGE_OPTIONS)
+_TIFF = Format("tiff", "image", 1, _IMAGE_OPTIONS)
 FORMATS = {
+    ".csv": Format("csv", "sheets.delimited", 1, ("encodings",), isolated=False),
+    ".docx": Format("docx", "markup.word", 1),
+    ".epub": Format("epub", "markup.epub", 1, ("encodings",)),
+    ".htm": _HTML,
+    ".html": _HTML,
+    ".jpeg": _JPEG,
+    ".jpg": _JPEG,
     ".md": _MARKDOWN,
     ".markdown": _MARKDOWN,
     ".pdf": Format("pdf", "pdf", 1, ("pdf_parser", *_IMAGE_OPTIONS)),
+    ".png": Format("png", "image", 1, _IMAGE_OPTIONS),
+    ".pptx": Format("pptx", "markup.slides", 1),
+    ".tif": _TIFF,
+    ".tiff": _TIFF,
+    ".tsv": Format("tsv", "sheets.delimited", 1, ("encodings",), isolated=False),
     ".txt": Format("txt", "plain_text", 1, ("encodings",), isolated=False),
+    ".xhtml": _HTML,
+    ".xlsm": _XLSX,
+    ".xlsx": _XLSX,
 }
 
 

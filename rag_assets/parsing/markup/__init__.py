@@ -1,0 +1,1 @@
+"""Reads DOCX, PPTX, HTML and EPUB through docling, and adds what it leaves out."""

@@ -1,0 +1,1 @@
+"""Reads workbooks and delimited text row by row: docling would need gigabytes for a long sheet."""
