@@ -120,11 +120,11 @@ def _delimited(delimiter):
 def _pdf(pages=2):
     file = pymupdf.open()
     page = file.new_page(width=520, height=420)
-    page.insert_text((50, 80), TITLE, fontsize=22, fontname="hebo")
+    page.insert_text((50, 80), TITLE, fontsize=26, fontname="hebo")
     page.insert_text((50, 120), OPENING, fontsize=11)
     if pages == 2:
         page = file.new_page(width=520, height=420)
-    page.insert_text((50, 170), SECTION, fontsize=16, fontname="hebo")
+    page.insert_text((50, 170), SECTION, fontsize=18, fontname="hebo")
     for row, texts in enumerate(TABLE):
         for column, text in enumerate(texts):
             page.insert_text((50 + 120 * column, 205 + 16 * row), text, fontsize=11, fontname="helv" if row else "hebo")

@@ -93,8 +93,10 @@ def test_slides_with_groups_notes_and_a_blank_one():
         ("<table><tr><td><h2>Head</h2><p>Text</p></td></tr></table>", ["Head", "Text"]),
         ("<title/><script src='a.js'/><p>Text</p>", ["Text"]),
         ("<font>a " * 2000, [" ".join("a" * 2000)]),
+        ("<table>Stray<tr><td>a<td>b<tr><td>c<td>d</table>", ["a | b\nc | d", "Stray"]),
+        ("<p>One<br/>two</p><div style='display: none'>Hidden</div><div/>", ["One\ntwo"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_html(html, expected):
     assert texts(".html", html.encode()) == expected

@@ -126,3 +126,8 @@ def test_too_many_cells(monkeypatch):
     monkeypatch.setattr("rag_assets.parsing.sheets.tables.MOST_CELLS", 3)
     with pytest.raises(UnreadableFileError, match="limit of 3 filled cells"):
         parse(".csv", b"a,b\nc,d")
+
+
+def test_a_header_of_two_rows():
+    document = parse(".csv", b"Survey\n,Spring,,Autumn\nBridge,Low,High,Low,High\nNorth,1,2,3,4")
+    assert blocks(document)[1] == ("table_header", "| Spring |  | Autumn\nBridge | Low | High | Low | High")

@@ -4,21 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from docling_core.types.doc import (
-    CodeItem,
-    ContentLayer,
-    DoclingDocument,
-    InlineGroup,
-    ListGroup,
-    ListItem,
-    PictureItem,
-    RichTableCell,
-    Script,
-    SectionHeaderItem,
-    TableItem,
-    TextItem,
-    TitleItem,
-)
+from docling_core.types.doc.common.content_layer import ContentLayer
+from docling_core.types.doc.common.formatting import Script
+from docling_core.types.doc.document import DoclingDocument
+from docling_core.types.doc.items.code import CodeItem
+from docling_core.types.doc.items.group import InlineGroup, ListGroup
+from docling_core.types.doc.items.picture.picture import PictureItem
+from docling_core.types.doc.items.table.table import TableItem
+from docling_core.types.doc.items.table.table_data import RichTableCell
+from docling_core.types.doc.items.text import ListItem, SectionHeaderItem, TextItem, TitleItem
 
 from rag_assets.parsing.builder import row_text
 from rag_assets.parsing.markup.parts import Part

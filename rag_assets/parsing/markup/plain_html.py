@@ -14,8 +14,16 @@ _UNWRAPPED = re.compile(
     r"|picture|s|samp|small|source|span|strike|strong|sub|sup|time|tt|u|var|wbr|.+:.+"  # prefixed: Word's, and XBRL
 )
 _UNSHOWN = ("script", "style", "template", "title", "del", "xml", "annotation")
-_VOID = ("meta", "link", "base", "source", "wbr")
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_VOID = re.compile("area|base|br|col|embed|hr|input|link|meta|param|source|track|wbr")
+# The open tags that each tag ends. docling mends omitted end tags too, but in quadratic time.
+_ENDS = {
+    "p": ("p",),
+    "li": ("p", "li"),
+    "td": ("p", "td", "th"),
+    "th": ("p", "td", "th"),
+    "tr": ("p", "td", "th", "tr"),
+}
+HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _OWN_ENTITIES = re.compile(r"<!DOCTYPE[^>\[]{0,500}\[.{0,100000}?\]\s*>", re.IGNORECASE | re.DOTALL)
 
 
@@ -25,6 +33,7 @@ class PlainHtml(HTMLParser):
         self.title = ""
         self.has_pictures = False
         self.pieces: list[str] = []
+        self._open: list[str] = []
         self._unshown: list[str] = []
         self._kept: dict[str, list[bool]] = defaultdict(list)  # for each open inline tag, whether it was written
         self._last_event = ""
@@ -37,14 +46,18 @@ class PlainHtml(HTMLParser):
             self._unshown.append(tag)
         if self._unshown:
             return
-        is_hidden = "hidden" in values or bool(_HIDING_STYLE.search(values.get("style") or ""))
+        is_hidden = "hidden" in values or bool(HIDING_STYLE.search(values.get("style") or ""))
         self.has_pictures |= tag in ("img", "image")
         if tag == "img":
             if values.get("alt") and not is_hidden:
                 self.handle_data(f" {values['alt']} ")
         elif not _UNWRAPPED.fullmatch(tag):
-            self.pieces.append(self.get_starttag_text() or "")
-        elif tag not in _VOID:
+            while self._open and self._open[-1] in _ENDS.get(tag, ()):
+                self.pieces.append(f"</{self._open.pop()}>")
+            self.pieces.append((self.get_starttag_text() or "").removesuffix(">").removesuffix("/") + ">")
+            if not _VOID.fullmatch(tag):
+                self._open.append(tag)
+        elif not _VOID.fullmatch(tag):
             # Pages often hide their whole body until a script has run.
             self._kept[tag].append(is_hidden and tag not in ("html", "body"))
             if self._kept[tag][-1]:
@@ -55,14 +68,14 @@ class PlainHtml(HTMLParser):
 
     def handle_startendtag(self, tag: str, attrs: Attributes) -> None:
         self.handle_starttag(tag, attrs)
-        if self._unshown or _UNWRAPPED.fullmatch(tag):
+        if not _VOID.fullmatch(tag) and tag != "img":
             self.handle_endtag(tag)
 
     def handle_endtag(self, tag: str) -> None:
         if self._unshown:
-            if tag in self._unshown:
-                del self._unshown[len(self._unshown) - 1 - self._unshown[::-1].index(tag) :]
+            _close(tag, self._unshown)
         elif not _UNWRAPPED.fullmatch(tag) or (self._kept[tag] and self._kept[tag].pop()):
+            _close(tag, self._open)
             self.pieces.append(f"</{tag}>")
         self._last_event = f"/{tag}"
 
@@ -77,3 +90,9 @@ class PlainHtml(HTMLParser):
     def unknown_decl(self, data: str) -> None:
         if data.startswith("CDATA["):
             self.handle_data(data.removeprefix("CDATA["))
+
+
+def _close(tag: str, open_tags: list[str]) -> None:
+    if tag in open_tags:
+        while open_tags.pop() != tag:
+            pass

@@ -3,7 +3,7 @@
 import codecs
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bs4.dammit import EncodingDetector
 from docling.backend.html_backend import HTMLDocumentBackend
@@ -13,8 +13,8 @@ from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.markup.backends import start_backend
 from rag_assets.parsing.markup.items import ItemReader
-from rag_assets.parsing.markup.parts import Part, assemble, first_heading
-from rag_assets.parsing.markup.plain_html import PlainHtml
+from rag_assets.parsing.markup.parts import Part, assemble, first_heading, missed_paragraphs
+from rag_assets.parsing.markup.plain_html import HIDING_STYLE, PlainHtml
 from rag_assets.parsing.signatures import refuse_other_formats
 from rag_runtime.document import ParsedDocument
 
@@ -48,11 +48,19 @@ def read_page(data: bytes, options: ParseOptions) -> WebPage:
         raise UnreadableFileError(f"It has more than the limit of {LONGEST_MARKUP:,} characters of HTML. Split it.")
     source = f'<meta charset="utf-8"><body>{markup.translate(_DISGUISE)}</body>'.encode()
     try:
-        document = start_backend(HTMLDocumentBackend, "html", source, _OPTIONS).convert()
+        backend = start_backend(HTMLDocumentBackend, "html", source, _OPTIONS)
+        document = backend.convert()
         parts = list(ItemReader(document, title_is_a_level=True).parts(document.body))
     except RecursionError:
         raise UnreadableFileError("Its tags are nested too deeply. Save it again from a browser.") from None
+    parts += [Part("paragraph", " ".join(text.split())) for text in missed_paragraphs(_shown(backend.soup), parts)]
     return WebPage([part._replace(text=part.text.translate(_REVEAL)) for part in parts], page.title, page.has_pictures)
+
+
+def _shown(soup: Any) -> list[list[str]]:
+    for hidden in [*soup(style=HIDING_STYLE), *soup(attrs={"aria-hidden": "true"})]:
+        hidden.extract()
+    return [[text] for text in soup.stripped_strings]
 
 
 def _with_declared_charset(data: bytes, options: ParseOptions) -> ParseOptions:

@@ -6,7 +6,8 @@ from typing import Any
 
 from docling.backend.msword_backend import MsWordDocumentBackend
 from docling.datamodel.backend_options import MsWordBackendOptions
-from docling_core.types.doc import ContentLayer, TitleItem
+from docling_core.types.doc.common.content_layer import ContentLayer
+from docling_core.types.doc.items.text import TitleItem
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.opc.part import XmlPart
 from docx.oxml import OxmlElement

@@ -24,7 +24,7 @@ class SheetWriter:
 
     def write(self, source: Iterable[Row]) -> None:
         rows: list[Row] = []
-        gaps = []
+        gaps: list[int] = []
         for row in source:
             if row:
                 self._count(len(row), sum(map(len, row.values())))
@@ -49,11 +49,14 @@ class SheetWriter:
 
     def _write_table(self, rows: list[Row]) -> None:
         titles = _title_rows(rows)
+        table = rows[titles:]
+        # A first row with figures just where the second has them is data, not names.
+        header = int(len(table) > 1 and not (_figures(table[0]) and _figures(table[0]) == _figures(table[1])))
+        if header and titles and _names_groups(rows[titles - 1]):
+            titles, header = titles - 1, 2
         self._write_lines(rows[:titles])
         rows = rows[titles:]
         places = {column: place for place, column in enumerate(sorted(set().union(*rows)))}
-        # A first row with figures just where the second has them is data, not names.
-        header = len(rows) > 1 and not (_figures(rows[0]) and _figures(rows[0]) == _figures(rows[1]))
         self._builder.add_table(self._aligned(rows[:header], places), self._aligned(rows[header:], places))
 
     def _aligned(self, rows: list[Row], places: dict[int, int]) -> Iterator[list[str]]:
@@ -98,6 +101,11 @@ def _title_rows(rows: list[Row]) -> int:
     """How many rows come before the first that is more than half as wide as the table."""
     widths = [len(row) for row in rows[: 2 * MOST_TITLE_ROWS]]
     return next((index for index, width in enumerate(widths[:MOST_TITLE_ROWS]) if 2 * width > max(widths)), 0)
+
+
+def _names_groups(row: Row) -> bool:
+    """Words spread out above a header name groups of its columns."""
+    return max(row) - min(row) >= len(row) and not _figures(row)
 
 
 def _starts_a_table(rows: list[Row], gap: int, current: int) -> bool:

@@ -12,6 +12,7 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.xml.constants import REL_NS
 
 from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.builder import DocumentBuilder
@@ -41,15 +42,16 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         if b"purl.oclc.org/ooxml" in archive.read("_rels/.rels"):
             raise UnreadableFileError("It is a Strict Open XML spreadsheet. Save it as an Excel Workbook.")
         book = load_workbook(BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        if len(book.sheetnames) < len(parse_xml(archive.read(_workbook_path(archive))).findall("{*}sheets/{*}sheet")):
+        paths = _sheet_paths(archive)
+        if len(book.sheetnames) < len(paths):
             builder.warnings.append("Some of its sheets are missing from the file. Save it again.")
         cell_text = CellText(dates_from_1904=book.epoch == CALENDAR_MAC_1904)
         for name in book.sheetnames:
             builder.add("sheet", name)
             if (sheet := book[name]) in book.worksheets:  # not a chart's sheet
                 writer.write(_rows(sheet, cell_text, builder))
-                for text in _notes_and_text_boxes(archive, sheet._worksheet_path):
-                    builder.add("paragraph", text)
+            for text in _attached_texts(archive, paths[name]):
+                builder.add("paragraph", text)
         if cell_text.unformatted:
             builder.warnings.append(
                 f"Cells whose number format could not be applied ({cell_text.unformatted:,}) are given as stored."
@@ -60,9 +62,12 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     return document
 
 
-def _workbook_path(archive: ZipFile) -> str:
+def _sheet_paths(archive: ZipFile) -> dict[str, str]:
     links = parse_xml(archive.read("_rels/.rels"))
-    return next(str(link.get("Target")).lstrip("/") for link in links if link.get("Type").endswith("/officeDocument"))
+    book = next(link.get("Target").lstrip("/") for link in links if link.get("Type").endswith("/officeDocument"))
+    targets = {link.Id: link.target for link in get_dependents(archive, get_rels_path(book))}
+    sheets = parse_xml(archive.read(book)).iterfind("{*}sheets/{*}sheet")
+    return {sheet.get("name"): targets.get(sheet.get(f"{{{REL_NS}}}id"), "") for sheet in sheets}
 
 
 def _rows(sheet: Any, cell_text: CellText, builder: DocumentBuilder) -> Iterator[Row]:
@@ -87,13 +92,16 @@ def _rows(sheet: Any, cell_text: CellText, builder: DocumentBuilder) -> Iterator
         )
 
 
-def _notes_and_text_boxes(archive: ZipFile, sheet_path: str) -> Iterator[str]:
+def _attached_texts(archive: ZipFile, path: str) -> Iterator[str]:
+    """Notes, text boxes and the titles of charts, whose figures are in the cells."""
     names = archive.namelist()
-    if (links := get_rels_path(sheet_path)) not in names:
+    if (links := get_rels_path(path)) not in names:
         return
     for link in get_dependents(archive, links):
-        if link.target in names and link.Type.endswith("/drawing"):
+        if link.target in names and link.Type.endswith(("/drawing", "/chart")):
             yield from dict.fromkeys(map("".join, drawing_paragraphs(parse_xml(archive.read(link.target)))))
+            if link.Type.endswith("/drawing"):
+                yield from _attached_texts(archive, link.target)
         elif link.target in names and link.Type.endswith("/comments"):
             for note in parse_xml(archive.read(link.target)).iter("{*}comment"):
                 yield f"Note on {note.get('ref')}: {''.join(run.text or '' for run in note.iter('{*}t'))}"
