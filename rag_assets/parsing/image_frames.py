@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from rag_assets.parsing.contract import UnreadableFileError
 from rag_assets.parsing.page_limits import MOST_PAGES, MOST_PIXELS, bounded_zoom, check_page_count
@@ -60,7 +60,7 @@ class Frames:
         except Image.DecompressionBombError:
             raise UnreadableFileError(_TOO_LARGE) from None
         except (OSError, ValueError, SyntaxError, TypeError, KeyError, EOFError, UserWarning) as error:
-            if self._data.startswith(_SIGNATURES) or not isinstance(error, Image.UnidentifiedImageError):
+            if self._data.startswith(_SIGNATURES) or not isinstance(error, UnidentifiedImageError):
                 raise UnreadableFileError(_DAMAGED) from error
             raise UnreadableFileError(
                 "The file is not a PNG, JPEG or TIFF image, despite its name. "

@@ -10,6 +10,14 @@ from pathlib import Path
 TESSERACT = "tesseract"
 
 
+def require_pdf_parser(name: str) -> None:
+    """Raises RagError where the parser cannot run. For docling that loads its models, which takes seconds."""
+    if name == "docling":
+        from rag_assets.parsing.pdf.docling_pipeline import load_converter
+
+        load_converter()
+
+
 def is_available(tool: str) -> bool:
     """`tool` is a program's name, or one that `ocr_tool` made."""
     program, _, languages = tool.partition(":")

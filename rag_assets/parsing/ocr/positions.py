@@ -40,7 +40,7 @@ def positioned(reading: Reading, number: int, pixels: tuple[int, int], zoom: flo
     taken = [line.box for line in (*known.lines, *known.turned)] if known else []
     for line in reading.lines:
         new = [word for word in line if not any(holds_middle(box, displayed(word.box)) for box in taken)]
-        for cell in _cells([word for word in new if word.text.strip("|_") or word.confidence > 90]):
+        for cell in _cells([word for word in new if word.text != "|" or word.confidence > 90]):
             box = reduce(enclosing, (word.box for word in cell))
             baseline = median(word.baseline - slope * (word.box[0] + word.box[2] - width) / 2 for word in cell)
             shift = slope * (baseline - height / 2)

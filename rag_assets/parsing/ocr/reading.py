@@ -1,5 +1,7 @@
 """Finds which way up a picture reads, and which of the words that Tesseract saw in it are real."""
 
+import re
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ _SURE = 75  # a word's confidence
 _PLAUSIBLE = 40  # a line's mean confidence, on a page that is known to hold text
 _SURE_TURN = 3
 _MOST_LABELS = 400  # characters
+_CELL = re.compile(r"\d|\w{2}")
 _INK = 60  # grey levels away from the paper
 
 
@@ -72,23 +75,33 @@ def _is_real(line: list[Word], among_text: bool) -> bool:
 
 
 def _missed_cells(rest: Image.Image, lines: list[list[Word]], languages: str) -> list[list[Word]]:
-    """Tesseract takes a table's short figures for specks. Those on the rows of other text are read again."""
-    rows = Image.new("1", rest.size)
+    """Tesseract takes a table's short cells for specks. What lies on the rows of other text is read again."""
     words = [line[-1] for line in lines if line[0].upright]
+    slope = median(word.slope for word in words) if words else 0
+
+    def level(word: Word) -> float:
+        """Where its baseline meets the left edge."""
+        return word.baseline - slope * (word.box[0] + word.box[2]) / 2
+
+    rows = Image.new("1", rest.size)
     for word in words:
-        ImageDraw.Draw(rows).rectangle((0, word.baseline - word.size, rest.width, word.baseline + word.size / 3), 1)
-    paper = Image.new("L", rest.size, _paper(rest))
-    rest = Image.composite(rest, paper, rows)
+        middle = level(word) - word.size / 3
+        ImageDraw.Draw(rows).line((0, middle, rest.width, middle + slope * rest.width), 1, round(1.4 * word.size))
+    rest = Image.composite(rest, Image.new("L", rest.size, _paper(rest)), rows)
     if not _ink(rest).any():
         return []
-    return [
-        [found._replace(size=beside.size)]
-        for line in read_lines(rest, languages, ONE_BLOCK)
-        for found in line
-        if found.confidence >= _SURE and any(map(str.isdigit, found.text))
-        for beside in [min(words, key=lambda word: abs(word.baseline - found.baseline))]
-        if abs(beside.baseline - found.baseline) < 0.3 * beside.size < 0.6 * (found.box[3] - found.box[1])
-    ]
+    missed = []
+    for line in read_lines(rest, languages, ONE_BLOCK):
+        beside = min(words, key=lambda word: abs(level(word) - level(line[0])))
+        missed.append(
+            [
+                word._replace(size=beside.size, slope=slope)
+                for word in line
+                if word.confidence >= _SURE and _CELL.search(word.text)
+                if abs(level(beside) - level(word)) < 0.4 * beside.size < word.box[3] - word.box[1]
+            ]
+        )
+    return [line for line in missed if line]
 
 
 def _without(image: Image.Image, lines: list[list[Word]]) -> Image.Image:

@@ -63,15 +63,17 @@ def _run(image: Image, output: str, languages: str, flags: str) -> bytes:
 
 def _words(line: ElementTree.Element) -> Iterator[Word]:
     shape = _properties(line)
-    left, top, _, bottom = shape["bbox"]
+    left, top, right, bottom = shape["bbox"]
     slope, offset = shape.get("baseline", (0, 0))
     size = _SIZE_PER_HEIGHT * max(shape.get("x_size", [bottom - top])[0], 1)
+    # A line that runs down the picture is read as vertical writing, with no angle stated.
+    upright = "textangle" not in shape and bottom - top < max(right - left, 2 * size)
     for word in line:
-        if text := clean("".join(word.itertext())).strip():
+        if text := clean("".join(word.itertext())).strip().strip("_"):  # rules read as underscores
             found = _properties(word)
             x0, y0, x1, y1 = found["bbox"]
             baseline = bottom + offset + slope * ((x0 + x1) / 2 - left)
-            yield Word(text, found["x_wconf"][0], (x0, y0, x1, y1), baseline, size, slope, "textangle" not in shape)
+            yield Word(text, found["x_wconf"][0], (x0, y0, x1, y1), baseline, size, slope, upright)
 
 
 def _properties(element: ElementTree.Element) -> dict[str, list[float]]:

@@ -77,7 +77,8 @@ def _marks(source: pymupdf.Page, page: Page) -> Iterator[_Mark]:
 
 
 def _is_bent(item: tuple[Any, ...]) -> bool:
-    return item[0] == "c" or (item[0] == "l" and min(abs(item[1].x - item[2].x), abs(item[1].y - item[2].y)) > 0.2)
+    kind, *points = item
+    return bool(kind == "c" or (kind == "l" and min(map(abs, points[0] - points[1])) > 0.2))
 
 
 def _clusters(marks: list[_Mark], frame: pymupdf.Rect) -> list[list[_Mark]]:

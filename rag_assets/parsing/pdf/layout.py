@@ -42,13 +42,13 @@ def write_pages(builder: DocumentBuilder, pages: Sequence[Page], outline: Sequen
         first = section.rows[0].line
         for number in list(takewhile(first.page.__ge__, waiting)):
             due = [found for found in waiting[number] if number < first.page or _is_above(found, first.box)]
-            _write_descriptions(builder, number, due)
+            write_descriptions(builder, number, due)
             waiting[number] = [found for found in waiting[number] if found not in due]
             if not waiting[number]:
                 del waiting[number]
         write_section(builder, section, joiner)
     for number, descriptions in waiting.items():
-        _write_descriptions(builder, number, descriptions)
+        write_descriptions(builder, number, descriptions)
 
 
 def _is_above(description: Description, line: Rectangle) -> bool:
@@ -57,7 +57,7 @@ def _is_above(description: Description, line: Rectangle) -> bool:
     return line[3] > y1 - 1 and line[0] < x1 and x0 < line[2]
 
 
-def _write_descriptions(builder: DocumentBuilder, page: int, descriptions: list[Description]) -> None:
+def write_descriptions(builder: DocumentBuilder, page: int, descriptions: list[Description]) -> None:
     for text, box in descriptions:
         builder.add_pieces("generated", [Piece(text, page, box)])
 

@@ -27,19 +27,26 @@ def read_pdf(data: bytes, options: ParseOptions) -> ParsedDocument:
         page_count, stated_title, outline = pdf.page_count, pdf.metadata.get("title") or "", read_outline(pdf)
         if pdf.is_repaired:
             builder.warnings.append("The PDF's structure was damaged and had to be repaired. Every page was found.")
-        pages = _PageReader(pdf, builder, options).read()
-    write_pages(builder, pages, outline)
+        reader = _PageReader(pdf, builder, options)
+        pages = reader.read()
+    if options.pdf_parser == "docling":
+        from rag_assets.parsing.pdf.docling_pipeline import write_with_docling
+
+        write_with_docling(builder, data, pages, set(reader.scanned))
+    else:
+        write_pages(builder, pages, outline)
     return builder.build(title=choose_title(stated_title, pages), page_count=page_count)
 
 
 class _PageReader:
     def __init__(self, pdf: pymupdf.Document, builder: DocumentBuilder, options: ParseOptions) -> None:
         self._pdf, self._builder, self._options = pdf, builder, options
+        self.scanned: list[int] = []
         self._damaged: set[int] = set()
         self._too_large: set[int] = set()
 
     def read(self) -> list[Page]:
-        builder, pages, scanned = self._builder, {}, []
+        builder, pages, scanned = self._builder, {}, self.scanned
         for number in range(1, self._pdf.page_count + 1):
             with self._page(number):
                 source = self._pdf[number - 1]
