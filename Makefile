@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := pipeline,dev
+EXTRAS := pipeline,mlflow,dev
 
 .PHONY: demo test setup tesseract constraints
 
@@ -10,6 +10,8 @@ demo: setup
 	$(BIN)/rag ask "How long can the battery supply the island during an outage?"
 	@echo
 	$(BIN)/rag ask "Who won the football World Cup in 2018?"
+	@echo
+	$(BIN)/rag evaluate data/questions.jsonl
 
 test: setup
 	$(BIN)/ruff check .

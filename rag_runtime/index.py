@@ -10,7 +10,7 @@ from typing import Literal, TypedDict, TypeVar, Unpack
 
 from rag_runtime.answering.extractive import quote_answer
 from rag_runtime.answering.generated import generate
-from rag_runtime.answering.guard import answerable
+from rag_runtime.answering.guard import relevance, threshold
 from rag_runtime.answering.llm import Llm
 from rag_runtime.answering.prompts import load_prompt
 from rag_runtime.answering.stream import AnswerStream
@@ -97,10 +97,11 @@ class Index:
         started = perf_counter()
         found = search(snapshot, self.settings, query)
         searched = perf_counter()
-        refused = not answerable(found)
+        best = relevance(found)
+        refused = not found.passages or best < threshold(self.settings, snapshot.contents)
         guarded = perf_counter()
         mode: Literal["generated", "extractive"] = "generated" if self.settings.llm else "extractive"
-        answer = Answer(REFUSAL, refused, mode, snapshot.release.id, found.passages)
+        answer = Answer(REFUSAL, refused, mode, snapshot.release.id, found.passages, best)
         if not refused and not self.settings.llm:
             text, citations = quote_answer(found)
             answer = replace(answer, text=text, citations=citations)

@@ -51,6 +51,7 @@ class Answer:
     mode: Literal["extractive", "generated"]
     release: str
     passages: list[Passage]
+    relevance: float  # of the best passage, which the refusal threshold is compared with
     citations: list[Citation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     usage: Usage = Usage()

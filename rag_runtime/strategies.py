@@ -9,6 +9,9 @@ FIRST_STAGES = ("dense", "bm25", "hybrid_rrf", "hybrid_weighted")
 RERANK = "+rerank"
 RETRIEVERS = tuple(name + suffix for name in FIRST_STAGES for suffix in ("", RERANK))
 
+# Raise it when the same tables would give other passages or answers, so that evaluations measure again.
+RETRIEVAL_VERSION = 1
+
 DEFAULT_CHUNKER = "structured"
 DEFAULT_RETRIEVER = "hybrid_weighted+rerank"
 

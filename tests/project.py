@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rag_assets.evaluation.gate import objection
 from rag_assets.indexing.build import Request, plan
 from rag_assets.indexing.chunks import update_chunks
 from rag_assets.indexing.dense import update_dense
@@ -82,7 +83,7 @@ class Project:
             for chunker in build.settings.served_chunkers:
                 for stage in (update_chunks, update_dense, update_sparse):
                     embedded += stage(build, writer, chunker).embedded
-            update_release(build, writer)
+            update_release(build, writer, objection)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
 
     def roll_back(self, release=None):

@@ -10,6 +10,7 @@ import typer
 from rag_assets import progress
 from rag_assets.cli.options import HostOption, JsonOption, PortOption, StoreOption, require_extra, require_free_port
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
+from rag_runtime import RagError
 from rag_runtime.strategies import CHUNKERS, known_chunker
 
 
@@ -23,6 +24,9 @@ def index(
     ] = None,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Redo everything, which also repairs damage.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Accept another folder, or an empty one.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Publish settings that the question set shows to be worse.")
+    ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any file is not indexed.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -36,7 +40,7 @@ def index(
     if chunker:
         named = [known_chunker(name) for name in chunker if name != "all"]
         settings["chunkers"] = list(CHUNKERS) if "all" in chunker else named
-    build = plan(Request(store, settings, rebuild=rebuild, replace=replace))
+    build = plan(Request(store, settings, rebuild=rebuild, replace=replace, force=force))
     display = ProgressBars()
     with progress.watched_by(display), display.bars:
         if nothing_to_do(build):
@@ -51,7 +55,7 @@ def index(
     for override in summary.overrides:
         tell(override)
     if as_json:
-        show_json({name: value for name, value in asdict(summary).items() if name != "overrides"})
+        show_json({name: value for name, value in asdict(summary).items() if name not in ("overrides", "rejection")})
     else:
         verdict = "Published release" if summary.published else "Nothing has changed. Still serving release"
         show(plain(f"{verdict} {summary.release}.", "bold green"))
@@ -59,9 +63,10 @@ def index(
         show(f"Work: {summary.parsed:,} files parsed, {summary.embedded:,} texts embedded.")
         show_notes("Not indexed", summary.failures)
         show_notes("Warnings", summary.warnings)
+    if summary.rejection:
+        raise RagError(summary.rejection)
     if strict and summary.failures:
-        tell(f"Error: --strict is set, and {len(summary.failures):,} of the files are not indexed.", "red")
-        raise typer.Exit(1)
+        raise RagError(f"--strict is set, and {len(summary.failures):,} of the files are not indexed.")
 
 
 def ui(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOption = 3000) -> None:

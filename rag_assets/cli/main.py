@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rag_assets.cli import indexing, querying, releases
+from rag_assets.cli import evaluating, indexing, querying, releases
 from rag_assets.cli.output import tell
 from rag_runtime import RagError
 
@@ -19,12 +19,16 @@ for _command in (
     indexing.index,
     querying.search,
     querying.ask,
+    evaluating.evaluate,
     releases.status,
     releases.rollback,
     releases.prune,
     indexing.ui,
 ):
     app.command()(_command)
+_questions = typer.Typer(help="Make question sets.", no_args_is_help=True)
+_questions.command()(evaluating.generate)
+app.add_typer(_questions, name="questions")
 
 
 def run() -> None:

@@ -7,6 +7,7 @@ import dagster as dg
 
 from rag_assets.defs import metadata
 from rag_assets.defs.resources import Indexing, reported_to
+from rag_assets.evaluation.gate import objection
 from rag_assets.indexing.build import Build, plan
 from rag_assets.indexing.checks import CHECKS, STAGE_ASSETS, failure_message, faults
 from rag_assets.indexing.chunks import update_chunks
@@ -19,6 +20,11 @@ from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
 from rag_runtime.strategies import CHUNKERS
 
+GATE = "not_reliably_worse"
+_GATE_SPEC = dg.AssetCheckSpec(
+    GATE, asset="release", blocking=True, description="New settings or models do not lose on the store's question set."
+)
+
 by_chunker = dg.StaticPartitionsDefinition(list(CHUNKERS))
 
 
@@ -28,7 +34,7 @@ def _partitioned(stage: str, *deps: dg.AssetsDefinition) -> Callable[[Callable[.
         dg.AssetCheckSpec(name, asset=STAGE_ASSETS[stage], blocking=True, description=f"No {', no '.join(kinds)}.")
         for name, kinds in CHECKS[stage].items()
     ]
-    return dg.asset(group_name="index", kinds={"lance"}, partitions_def=by_chunker, deps=deps, check_specs=checks)
+    return dg.asset(group_name="indexing", kinds={"lance"}, partitions_def=by_chunker, deps=deps, check_specs=checks)
 
 
 def _checked(
@@ -47,7 +53,7 @@ def _checked(
     )
 
 
-@dg.asset(group_name="sources", kinds={"lance"})
+@dg.asset(group_name="indexing", kinds={"lance"})
 def parsed_documents(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
     """One row for each file in the folder: its text and structure, or the reason why it is not indexed."""
     with indexing.writing(context.log) as (build, writer):
@@ -62,7 +68,7 @@ def parsed_documents(context: dg.AssetExecutionContext, indexing: Indexing) -> d
         )
 
 
-@dg.asset(group_name="sources", kinds={"onnx"})
+@dg.asset(group_name="indexing", kinds={"onnx"})
 def models(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
     """The embedder and the reranker as ONNX files inside the store, so that a store is all an app needs."""
     with reported_to(context.log):
@@ -102,11 +108,11 @@ def sparse_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Ma
         return _checked(build, writer, "sparse", context.partition_key, work)
 
 
-@dg.asset(group_name="serving", kinds={"json"}, deps=[dense_index, sparse_index])
-def release(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
+@dg.asset(group_name="indexing", kinds={"json"}, deps=[dense_index, sparse_index], check_specs=[_GATE_SPEC])
+def release(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
     """The manifest that apps read: one snapshot of the documents, and the tables and models built from it."""
     with indexing.writing(context.log) as (build, writer):
-        outcome = update_release(build, writer)
+        outcome = update_release(build, writer, objection)
         contents = outcome.release.contents
         return dg.MaterializeResult(
             metadata={
@@ -119,6 +125,7 @@ def release(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Materia
                 **{f"chunks ({name})": tables.chunks.rows for name, tables in contents.chunkers.items()},
             },
             data_version=dg.DataVersion(outcome.release.id),
+            check_results=[dg.AssetCheckResult(passed=not outcome.rejected, description=outcome.reason)],
         )
 
 

@@ -27,6 +27,8 @@ def reindex_store(context: dg.OpExecutionContext, indexing: Indexing) -> None:
     with reported_to(context.log):
         sequence.check_before_writing(plan(indexing.request()))
         summary = sequence.reindex(indexing.request(), context.instance)
+        if summary.rejection:
+            raise RagError(summary.rejection)
     counts = {name: value for name, value in asdict(summary).items() if isinstance(value, str | int)}
     context.add_output_metadata(counts | summary.documents)
 

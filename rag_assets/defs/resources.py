@@ -11,7 +11,7 @@ from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.writer import Writer, writing
 from rag_runtime.errors import RagError
 
-_SWITCHES = ("store", "rebuild", "replace", "unattended")
+_SWITCHES = ("store", "rebuild", "replace", "unattended", "force", "as_served", "threshold")
 
 
 class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -38,6 +38,9 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     rebuild: bool = Field(default=False, description="Redo the chosen assets, whatever their fingerprints say.")
     replace: bool = Field(default=False, description="Accept another folder than the store's own, or an empty one.")
     unattended: bool = Field(default=False, description="Leave a rollback in place unless something has changed since.")
+    force: bool = Field(default=False, description="Publish even if the question set shows it to be worse.")
+    as_served: bool = Field(default=False, description="Build with the served release's settings, whatever is set.")
+    threshold: float | None = Field(default=None, description="A refusal threshold to publish with the release.")
 
     @classmethod
     def asking(cls, request: Request) -> "Indexing":

@@ -22,6 +22,9 @@ class Request:
     rebuild: bool = False
     replace: bool = False
     unattended: bool = False  # by the schedule or the sensor
+    force: bool = False  # past the gate
+    as_served: bool = False  # with the served release's settings and models, whatever else is given
+    threshold: float | None = None  # a fitted refusal threshold to publish
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,13 @@ def plan(request: Request) -> Build:
         if name in remembered and value != remembered[name]
     ]
     given = {name: values[name] for name in given}
+    if request.as_served and served:
+        settings, overrides = settings.model_copy(update=_as_fields(remembered | {"docs": settings.docs})), []
     return Build(request, store, settings, run, served, remembered.get("docs"), given, overrides)
+
+
+def _as_fields(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
 def _reconcile_chunkers(values: dict[str, Any], given: dict[str, Any]) -> None:

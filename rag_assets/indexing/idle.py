@@ -12,7 +12,7 @@ from rag_runtime.errors import RagError
 
 def nothing_to_do(build: Build) -> bool:
     """The cheap tests come first. The last ones hash the folder and compare every fingerprint, as the assets would."""
-    if build.request.rebuild or build.served is None or is_held(build.store) or pending(build):
+    if build.request.rebuild or build.served is None or build.overrides or is_held(build.store) or pending(build):
         return False
     with writing(build.store, build.run.lock_timeout) as writer:
         if build.store.served() != build.served or not listing_is_current(build, writer, scan(build)):

@@ -47,6 +47,11 @@ def current_card(build: Build, writer: Writer, role: Role) -> ModelCard:
     return card
 
 
+def recipe_key(build: Build) -> str:
+    """Of the settings and the models, without loading any."""
+    return fingerprint(build.settings.model_dump(mode="json"), [_source(build, role) for role in _wanted(build)])
+
+
 def _wanted(build: Build) -> dict[Role, str]:
     names: dict[Role, str] = {"embedder": build.settings.embedder, "reranker": build.settings.reranker}
     return {role: name for role, name in names.items() if (role, name) != ("reranker", NO_RERANKER)}
@@ -61,10 +66,12 @@ def _stored(build: Build, state: WorkState, role: Role) -> ModelCard | None:
     """The store's own copy serves on a machine that has neither the hub nor the model's folder."""
     name, source = _wanted(build)[role], _source(build, role)
     candidates = [state.models.get(role), getattr(build.served.contents, role) if build.served else None]
+    if build.request.as_served:
+        del candidates[0]
     folder_is_gone = Path(name).is_absolute() and not Path(name).exists()
     for card in filter(None, candidates):
         is_whole = all(build.store.files.exists(f"{MODELS}/{card.fingerprint}/{file}") for file in (TOKENIZER, WEIGHTS))
-        if is_whole and (card.source == source or (folder_is_gone and card.name == name)):
+        if is_whole and (card.source == source or (card.name == name and (folder_is_gone or build.request.as_served))):
             return card
     return None
 

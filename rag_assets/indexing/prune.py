@@ -1,5 +1,6 @@
 """Leaves nothing in a store but what the served release needs."""
 
+from rag_assets.evaluation.erasing import erase_for_prune
 from rag_assets.indexing.cleanup import clean_up
 from rag_assets.indexing.parsed import CACHE
 from rag_assets.indexing.release import move_pointer, write_candidate
@@ -7,7 +8,7 @@ from rag_assets.indexing.scan import HASHES
 from rag_assets.indexing.state import WorkState
 from rag_assets.indexing.writer import Writer
 from rag_runtime.store.manifest import ChunkerTables, Release, TableRef
-from rag_runtime.store.reader import reading
+from rag_runtime.store.reader import REPORTS, reading
 
 COPIED_AT_ONCE = {"parsed": 64}
 
@@ -17,15 +18,22 @@ def prune(writer: Writer) -> Release:
     store = writer.store
     pointer = store.published()
     contents = store.release(pointer.current).contents
+    kept_results = erase_for_prune(writer)
     old = writer.state
     in_step = old.finished("documents") == contents.documents
     writer.state = WorkState(
+        tables={role: old.tables[role] for role in kept_results if role in old.tables},
         models={role: card for role in ("embedder", "reranker") if (card := getattr(contents, role))},
         last_run=old.last_run,
+        questions=old.questions,
+        rejected=old.rejected,
     )
     copies = {role: _copy(writer, role, ref) for role, ref in contents.tables().items()}
     if in_step and (distances := old.finished("sentence_distances")) and distances.fingerprint == contents.snapshot:
         _copy(writer, "sentence_distances", distances)
+    for role in kept_results:
+        if results := old.finished(role):
+            _copy(writer, role, results)
     chunkers = {
         name: ChunkerTables.model_validate({stage: copies[f"{stage}_{name}"] for stage, _ in tables})
         for name, tables in contents.chunkers.items()
@@ -35,7 +43,7 @@ def prune(writer: Writer) -> Release:
     move_pointer(store, pointer.model_copy(update={"current": release.id, "history": [release.id]}))
     writer.state.listing = old.listing if in_step else None
     writer.save()
-    for cache in (HASHES, CACHE):
+    for cache in (HASHES, CACHE, REPORTS):
         store.files.remove(cache)
     clean_up(writer)
     return release

@@ -1,7 +1,7 @@
 """The `release` stage: names one consistent set of tables, and then moves the pointer to it."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.checks import STAGE_ASSETS, failure_message, faults
 from rag_assets.indexing.cleanup import clean_up
-from rag_assets.indexing.models import current_card
+from rag_assets.indexing.models import current_card, recipe_key
 from rag_assets.indexing.state import LastRun
 from rag_assets.indexing.triggers import code_signature
 from rag_assets.indexing.upstream import upstream
@@ -25,9 +25,13 @@ class Outcome:
     release: Release
     published: bool
     reason: str
+    rejected: bool = False
 
 
-def update_release(build: Build, writer: Writer) -> Outcome:
+Gate = Callable[[Build, Writer, Release], str | None]
+
+
+def update_release(build: Build, writer: Writer, gate: Gate) -> Outcome:
     contents = assemble(build, writer, build.settings.served_chunkers)
     served = build.served
     if served and is_served(build, contents):
@@ -35,8 +39,13 @@ def update_release(build: Build, writer: Writer) -> Outcome:
     elif served and build.request.unattended and _would_undo_rollback(build.store, contents):
         outcome = Outcome(served, False, "Nothing has changed since the rollback, so it stands.")
     else:
-        outcome = Outcome(write_candidate(build.store, contents), True, "Published.")
-        publish(build.store, outcome.release.id, build.run.keep_releases)
+        release = write_candidate(build.store, contents)
+        if served and not build.request.force and (objection := gate(build, writer, release)):
+            writer.state.rejected = recipe_key(build)
+            writer.save()
+            return Outcome(served, False, objection, rejected=True)
+        publish(build.store, release.id, build.run.keep_releases)
+        outcome = Outcome(release, True, "Published.")
     clean_up(writer)
     record_run(build, writer)
     return outcome
@@ -45,7 +54,9 @@ def update_release(build: Build, writer: Writer) -> Outcome:
 def record_run(build: Build, writer: Writer) -> None:
     assert writer.state.listing is not None
     signature = code_signature(writer.state.listing.signature)
-    writer.state.last_run = LastRun(signature=signature, settings=build.settings.model_dump(mode="json"))
+    writer.state.last_run = LastRun(
+        signature=signature, settings=build.settings.model_dump(mode="json"), given=build.given
+    )
     writer.save()
 
 
@@ -69,6 +80,11 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
     assert listing is not None
     reranker = None if settings.reranker == NO_RERANKER else current_card(build, writer, "reranker")
     served = build.served.contents if build.served else None
+    # A fitted threshold is on its own model's scale.
+    rerank_threshold = served.rerank_threshold if served and served.reranker == reranker else None
+    cosine_threshold = served.cosine_threshold if served and served.embedder == source.embedder else None
+    if (fitted := build.request.threshold) is not None:
+        rerank_threshold, cosine_threshold = (fitted, cosine_threshold) if reranker else (None, fitted)
     return Contents(
         folder=listing.folder,
         documents=source.documents,
@@ -81,9 +97,8 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
         reranker=reranker,
         chunker=settings.chunker if settings.chunker in chunkers else chunkers[0],
         retriever=settings.retriever,
-        # A fitted threshold is on its own model's scale.
-        rerank_threshold=served.rerank_threshold if served and served.reranker == reranker else None,
-        cosine_threshold=served.cosine_threshold if served and served.embedder == source.embedder else None,
+        rerank_threshold=rerank_threshold,
+        cosine_threshold=cosine_threshold,
         settings=settings.model_dump(mode="json") | {"docs": listing.folder},
         indexed=listing.indexed,
         failed=listing.failed,
@@ -118,10 +133,10 @@ def move_pointer(store: Store, pointer: Pointer) -> None:
 
 
 def is_served(build: Build, contents: Contents) -> bool:
-    return build.served is not None and _identity(contents) == _identity(build.served.contents)
+    return build.served is not None and identity(contents) == identity(build.served.contents)
 
 
-def _identity(contents: Contents) -> tuple[object, ...]:
+def identity(contents: Contents) -> tuple[object, ...]:
     """Compacting a table gives it a new version and leaves its rows as they were."""
     tables = {role: (ref.name, ref.fingerprint) for role, ref in contents.tables().items()}
     return tables, contents.model_dump(exclude={"documents", "parsed", "chunkers"})

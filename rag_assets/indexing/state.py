@@ -34,6 +34,7 @@ class Listing(BaseModel):
 class LastRun(BaseModel):
     signature: str
     settings: dict[str, Any]
+    given: dict[str, Any] = {}  # by flags and the environment, even if they were then rejected
 
 
 class WorkState(BaseModel):
@@ -43,6 +44,8 @@ class WorkState(BaseModel):
     listing: Listing | None = None
     last_run: LastRun | None = None
     candidate: str | None = None  # an unpublished release that is in use
+    questions: str | None = None  # the file that the question set came from
+    rejected: str | None = None  # of the settings that the gate last kept back
     tidied: str = ""  # of the tags that the last clean-up kept
 
     def finished(self, role: str) -> TableRef | None:

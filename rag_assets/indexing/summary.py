@@ -18,6 +18,7 @@ class Summary:
     failures: list[Note]
     warnings: list[Note]
     overrides: list[str]
+    rejection: str | None = None  # why the settings that were asked for are not served
 
 
 def summarise(store: Store, before: Release | None, parsed: int, embedded: int, overrides: list[str]) -> Summary:

@@ -4,6 +4,7 @@ import errno
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -103,11 +104,21 @@ class TableEdit:
             self._writer.save()
 
 
+_open_writer: ContextVar[Writer | None] = ContextVar("open_writer", default=None)
+
+
 @contextmanager
 def writing(store: Store, lock_timeout: float) -> Iterator[Writer]:
+    """A nested use gets the outer one's writer, so that neither saves over the other's notes."""
+    outer = _open_writer.get()
     try:
         with exclusive(store, lock_timeout):
-            yield Writer(store)
+            writer = outer if outer and str(outer.store) == str(store) else Writer(store)
+            token = _open_writer.set(writer)
+            try:
+                yield writer
+            finally:
+                _open_writer.reset(token)
     except (OSError, RuntimeError, ValueError) as error:
         # LanceDB reports the system's errors as text, in a RuntimeError or a ValueError.
         if not isinstance(error, OSError) and "lance" not in str(error).lower():

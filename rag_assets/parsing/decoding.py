@@ -17,7 +17,10 @@ def decode(data: bytes, options: ParseOptions) -> str:
     encodings = [name for name in options.encodings if is_wide or not name.endswith(("_le", "_be"))]
     matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
     for match in sorted(matches, key=lambda match: "utf_8" not in match.could_be_from_charset):
-        if (match.encoding.startswith("utf") or match.chaos <= MOST_MESS) and "\0" not in (text := str(match)):
+        text = str(match)
+        if match.encoding in ("ascii", "utf_8") and not is_wide:
+            text = text.replace("\0", "")  # a stray one, as a crash leaves in a log
+        if (match.encoding.startswith(("utf", "ascii")) or match.chaos <= MOST_MESS) and "\0" not in text:
             return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     raise UnreadableFileError(
         f"It is not text in any of {', '.join(options.encodings)}. "

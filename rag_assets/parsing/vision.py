@@ -12,7 +12,7 @@ from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.page_list import page_list
 from rag_assets.parsing.result_cache import ResultCache
 from rag_runtime import RagError, Settings
-from rag_runtime.answering.llm import Llm
+from rag_runtime.answering.llm import Llm, settings_for
 
 MARK = "[Generated description]"
 LONGEST_SIDE = 1568  # pixels; providers scale larger pictures down
@@ -72,18 +72,4 @@ class Describer:
 
     @cached_property
     def _llm(self) -> Llm:
-        return Llm(self._model, vision_settings(self._model, Settings.load()))
-
-
-def vision_settings(model: str, settings: Settings) -> Settings:
-    """The address and the key belong to RAG_LLM, and must not reach another provider."""
-    if settings.llm is None or _provider(settings.llm, settings) == _provider(model, settings):
-        return settings
-    return settings.model_copy(update={"llm_base_url": None, "llm_api_key": None})
-
-
-def _provider(model: str, settings: Settings) -> str:
-    """Two bare names, such as gpt-4o and claude-sonnet-4, share a provider only if an address says so."""
-    if "/" in model:
-        return model.partition("/")[0]
-    return "" if settings.llm_base_url else model
+        return Llm(self._model, settings_for(self._model, Settings.load()))

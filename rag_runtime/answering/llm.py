@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
+from pydantic import SecretStr
 
 from rag_runtime.errors import LlmError
 from rag_runtime.results import Usage
@@ -42,7 +43,7 @@ class Reply:
 
 
 class Llm:
-    def __init__(self, model: str, settings: Settings) -> None:
+    def __init__(self, model: str, settings: Settings, *, rate_limit_attempts: int = ATTEMPTS) -> None:
         for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
             if value and _PROVIDER_VARIABLE.fullmatch(name):
                 os.environ.setdefault(name, value)
@@ -52,6 +53,7 @@ class Llm:
         warnings.filterwarnings("ignore", message=".*ReadOnly", module="pydantic")  # about litellm's own types
         self._litellm = litellm
         self.model = model
+        self._rate_limit_attempts = rate_limit_attempts
         self._base_url = settings.llm_base_url.get_secret_value() if settings.llm_base_url else None
         self._key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else None
         if self._base_url and model.partition("/")[0] not in litellm.provider_list:
@@ -97,7 +99,8 @@ class Llm:
             except Exception as error:  # litellm lets its providers' own errors through
                 failure, worth_retrying = self.explain(error)
                 pause = retry_after(error) or FIRST_PAUSE * 2 ** (attempt - 1)
-                if parts or not worth_retrying or attempt == ATTEMPTS or pause > LONGEST_PAUSE:
+                attempts = self._rate_limit_attempts if getattr(error, "status_code", None) == 429 else ATTEMPTS
+                if parts or not worth_retrying or attempt >= attempts or pause > LONGEST_PAUSE:
                     raise failure from None
                 time.sleep(pause)
 
@@ -161,6 +164,20 @@ class Llm:
         for secret in filter(None, [self._key, urlsplit(self._base_url or "").password, *secrets]):
             message = message.replace(secret, "***")
         return " ".join(message.partition("Traceback")[0].split())[:300]
+
+
+def settings_for(
+    model: str, settings: Settings, base_url: SecretStr | None = None, api_key: SecretStr | None = None
+) -> Settings:
+    """For a second model, such as the judge. RAG_LLM's address and key must not reach another provider."""
+
+    def provider(name: str) -> str:
+        # Two bare names, such as gpt-4o and claude-sonnet-4, share a provider only if an address says so.
+        return name.partition("/")[0] if "/" in name else "" if settings.llm_base_url else name
+
+    if base_url is None and (settings.llm is None or provider(settings.llm) == provider(model)):
+        base_url, api_key = settings.llm_base_url, api_key or settings.llm_api_key
+    return settings.model_copy(update={"llm_base_url": base_url, "llm_api_key": api_key})
 
 
 def retry_after(error: Exception) -> float | None:

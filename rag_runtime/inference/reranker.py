@@ -1,22 +1,28 @@
 """How well texts answer a question, by a cross-encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from rag_runtime.inference.session import Floats, Session, on_all_cores
 
+REMEMBERED_PAIRS = 256
+
 
 class Reranker(Session):
     def scores(self, question: str, texts: Sequence[str]) -> Floats:
         """Logits. A text over the model's limit scores as its best piece."""
-        question = self._shortened(question)
-
-        def score(text: str) -> float:
-            pieces = self.fitted(text, lambda piece: self.tokenizer.encode(question, piece))
-            return max(_logit(self.run(piece)) for piece in pieces)
-
+        score = partial(self._remembered_score, self._shortened(question))
         return np.array(on_all_cores(score, texts), np.float32)
+
+    @cached_property
+    def _remembered_score(self) -> Callable[[str, str], float]:
+        """An app often searches and then asks, or asks again for more passages."""
+        return lru_cache(REMEMBERED_PAIRS)(self._score)
+
+    def _score(self, question: str, text: str) -> float:
+        return max(_logit(self.run(piece)) for piece in self.fitted(text, partial(self.tokenizer.encode, question)))
 
     def _shortened(self, question: str) -> str:
         """Leaves half the model's window to the text. A long question tends to ask at its start or its end."""

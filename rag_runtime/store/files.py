@@ -37,6 +37,9 @@ class StoreFiles:
             draft.unlink(missing_ok=True)
         _sync(path.parent)
 
+    def address(self, name: str) -> str:
+        return str(self.root / name)
+
     def exists(self, name: str) -> bool:
         return (self.root / name).exists()
 

@@ -19,6 +19,7 @@ POINTER = "current.json"
 RELEASES = "releases"
 TABLES = "tables"
 MODELS = "models"
+REPORTS = "reports"
 REPAIR = "Run `rag index --rebuild` to repair the store."
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from rag_assets.evaluation.settings import EvaluationSettings
 from rag_assets.settings import BuildSettings, RunSettings
 from rag_runtime import REFUSAL, Settings
 from tests.project import BREAD, OWLS, ROOT, run_rag
@@ -92,6 +93,8 @@ def test_the_example_env_lists_every_setting_commented_out():
     lines = (ROOT / ".env.example").read_text().splitlines()
     assert all(line.startswith("#") for line in lines if line)
     listed = {line[2:].partition("=")[0] for line in lines if line.startswith("# RAG_")}
-    assert listed == {
-        f"RAG_{name.upper()}" for kind in (Settings, BuildSettings, RunSettings) for name in kind.model_fields
+    assert listed | {"RAG_MLFLOW_TRACKING_URI"} == {
+        f"RAG_{name.upper()}"
+        for kind in (Settings, BuildSettings, RunSettings, EvaluationSettings)
+        for name in kind.model_fields
     }

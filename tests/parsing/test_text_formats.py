@@ -69,3 +69,7 @@ def test_broken_front_matter_stays_as_text_with_a_warning():
     document = markdown.parse(b"---\na: [b\n---\nBody.", ParseOptions())
     assert document.text.startswith("---\na: [b")
     assert "front matter" in document.warnings[0]
+
+
+def test_a_stray_zero_byte_does_not_cost_the_file():
+    assert plain_text.parse("The café\0 is open today.".encode(), ParseOptions()).text == "The café is open today."

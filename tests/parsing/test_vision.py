@@ -2,8 +2,8 @@ import pytest
 
 from rag_assets.parsing import image, pdf
 from rag_assets.parsing.contract import ParseOptions
-from rag_assets.parsing.vision import vision_settings
 from rag_runtime import Settings
+from rag_runtime.answering.llm import settings_for
 from tests.parsing.pdf_samples import BODY, Text, draw, encoded, lines, photograph, printed, table_row
 from tests.scripted_llm import Reply
 
@@ -96,5 +96,5 @@ def test_a_fault_keeps_the_text_and_is_tried_again(llm, options):
     ],
 )
 def test_the_key_stays_with_its_provider(answering, vision, shared):
-    settings = vision_settings(vision, Settings.load(llm=answering, llm_api_key="secret"))
+    settings = settings_for(vision, Settings.load(llm=answering, llm_api_key="secret"))
     assert (settings.llm_api_key is not None) == shared

@@ -20,12 +20,8 @@ _STATED_DELIMITER = re.compile(r'"?sep=([^\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     refuse_other_formats(data, "CSV")
-    text = decode(data, options)
-    csv.field_size_limit(MOST_CHARACTERS)
-    if stated := _STATED_DELIMITER.match(text):
-        delimiter, text = stated[1], text[stated.end() :]
-    else:
-        delimiter = _likeliest_delimiter(text[:SAMPLE_CHARACTERS])
+    whole = decode(data, options)
+    delimiter, text = delimiter_of(whole)
     reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return _document(reader, [])
@@ -33,10 +29,18 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         # Line by line, a quotation mark that is never closed cannot swallow the rows below it.
         lines = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in text.split("\n"))
         warning = (
-            f"A quotation mark is out of place at or before line {reader.line_num + bool(stated)}, "
+            f"A quotation mark is out of place at or before line {reader.line_num + (text != whole)}, "
             "so each line was read as one row. Check that the file is not cut off, or export it again."
         )
         return _document(lines, [warning])
+
+
+def delimiter_of(text: str) -> tuple[str, str]:
+    """And the text without Excel's line that states it."""
+    csv.field_size_limit(MOST_CHARACTERS)
+    if stated := _STATED_DELIMITER.match(text):
+        return stated[1], text[stated.end() :]
+    return _likeliest_delimiter(text[:SAMPLE_CHARACTERS]), text
 
 
 def _document(records: Iterable[list[str]], warnings: list[str]) -> ParsedDocument:

@@ -1,0 +1,132 @@
+"""`rag evaluate` and `rag questions generate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from platformdirs import user_cache_path
+from rich.table import Table
+
+from rag_assets import progress
+from rag_assets.cli.options import JsonOption, StoreOption, require_extra
+from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, tell
+from rag_runtime import RagError, Settings
+from rag_runtime.store.reader import Store
+
+if TYPE_CHECKING:
+    from rag_assets.evaluation.report import Report
+    from rag_assets.indexing.build import Build
+
+
+def evaluate(
+    questions: Annotated[
+        str | None,
+        typer.Argument(help="JSON Lines, CSV or a BEIR folder. Default: the set last used, or data/questions.jsonl."),
+    ] = None,
+    store: StoreOption = None,
+    chunker: Annotated[list[str] | None, typer.Option(help="Only this chunker. Repeat it for more.")] = None,
+    retriever: Annotated[list[str] | None, typer.Option(help="Only this retriever. Repeat it for more.")] = None,
+    answers: Annotated[bool, typer.Option(help="Also write and score answers, which takes longer.")] = True,
+    promote: Annotated[bool, typer.Option("--promote", help="Serve the best cell, if it is reliably better.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Build and measure everything again.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure each chunker and retriever on a question set."""
+    require_extra("pipeline")
+    from rag_assets.defs import evaluation_sequence as sequence
+    from rag_assets.defs.evaluation_assets import Evaluating
+    from rag_assets.defs.instance import open_instance
+    from rag_assets.evaluation import findings
+    from rag_assets.indexing.build import Request, plan
+
+    build = plan(Request(store, rebuild=rebuild))
+    if questions and (folder := _unpacked_corpus(Path(questions), build)):
+        build = plan(Request(store, {"docs": str(folder)}, rebuild=rebuild))
+    chunkers = None if not chunker or "all" in chunker else chunker
+    evaluating = Evaluating(questions=questions, chunkers=chunkers, retrievers=retriever or None, answers=answers)
+    release = decision = None
+    display = ProgressBars()
+    with progress.watched_by(display), display.bars:
+        sequence.check_before_evaluating(build, evaluating)
+        with open_instance(build.store) as instance:
+            evaluated = sequence.evaluate_matrix(build.request, evaluating, instance)
+            if promote:
+                release, decision = sequence.promote(build.request, evaluated.report, instance)
+    report = evaluated.report
+    for problem in report.problems[:NOTES_SHOWN]:
+        tell(f"Line {problem.line} ({problem.question}): {problem.reason}", "yellow")
+    if as_json:
+        return show_json(
+            findings.as_json(report) | {"report": evaluated.page, "promoted": release, "decision": decision}
+        )
+    show(_table(report))
+    for sentence in findings.findings(report):
+        show(sentence)
+    if decision:
+        show(plain(decision, "bold"))
+    print(f"\nReport: {evaluated.page}")
+
+
+def _unpacked_corpus(questions: Path, build: "Build") -> Path | None:
+    """A BEIR folder brings its own documents, which a store without any can use."""
+    from rag_assets.evaluation.question_files import unpack_corpus
+    from rag_assets.indexing.fingerprints import fingerprint
+
+    if build.known_folder or "docs" in build.given or not (questions / "corpus.jsonl").is_file():
+        return None
+    folder = user_cache_path("rag-assets") / "corpora" / fingerprint(str(questions.resolve()))
+    unpack_corpus(questions, folder)
+    return folder
+
+
+def _table(report: "Report") -> Table:
+    from rag_assets.evaluation.findings import figure
+
+    metric = report.metric or "false_refusals"
+    table = Table(
+        "Chunker", "Retriever", f"{metric} [95%]", "ms", "Against", box=None, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for cell in report.cells:
+        comparison = report.comparisons.get(str(cell.strategy))
+        verdict = "served" if cell is report.baseline and report.is_served else ""
+        if comparison:
+            verdict = comparison.verdict if comparison.is_clear else "unclear"
+        median = f"{cell.metrics['search_ms_p50'].mean:.0f}"
+        table.add_row(
+            *cell.strategy, figure(cell.metrics.get(metric)), median, verdict, style="bold" * (cell is report.best)
+        )
+    table.add_row()
+    return table
+
+
+def generate(
+    output: Annotated[Path, typer.Option(help="The JSON Lines file to write.")] = Path("questions.jsonl"),
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many questions.")] = 50,
+    seed: Annotated[int, typer.Option(help="Chooses the passages.")] = 0,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draft a model-labelled question set from the indexed documents, with RAG_LLM."""
+    require_extra("pipeline")
+    from rag_assets.evaluation.drafting import draft_questions
+
+    settings = Settings.load(store=store)
+    try:
+        file = output.open("x", encoding="utf-8")
+    except OSError as error:
+        raise RagError(f"Cannot create {output}: {error.strerror}. Name a new file with --output.") from None
+    written, display = 0, ProgressBars()
+    try:
+        with file, progress.watched_by(display), display.bars:
+            for question in draft_questions(Store(settings.store), settings, count, seed):
+                print(json.dumps(question, ensure_ascii=False), file=file, flush=True)
+                written += 1
+    finally:
+        if not written:
+            output.unlink()
+    if not written:
+        raise RagError(f"{settings.llm} wrote no question with a quote that is in the documents. Try a stronger model.")
+    if as_json:
+        return show_json({"questions": written, "file": str(output.resolve())})
+    show(f"Wrote {written} of {count} model-labelled questions to {output}. Read them before you rely on them.")

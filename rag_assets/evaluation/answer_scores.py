@@ -1,0 +1,104 @@
+"""The `answer_scores` stage: how good each stored answer is, with and without a judge."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
+from typing import NamedTuple
+
+from rag_assets import progress
+from rag_assets.evaluation.answers import stored_answers
+from rag_assets.evaluation.cell import Cell, Measured
+from rag_assets.evaluation.questions import Question
+from rag_assets.evaluation.rows import Result
+from rag_assets.indexing.fingerprints import row_id
+from rag_runtime.answering.markers import MARKER
+from rag_runtime.inference.embedder import Embedder
+from rag_runtime.retrieval.analysis import terms
+
+STAGE = "answer_scores"
+UNJUDGED = "unjudged"
+
+
+class Task(NamedTuple):
+    question: Question
+    answer: Result
+    metric: str  # a judged metric, or UNJUDGED for all the others
+
+    @property
+    def text(self) -> str:
+        return MARKER.sub("", self.answer.detail["text"]).strip()
+
+    @property
+    def contexts(self) -> list[str]:
+        return [passage["text"] for passage in self.answer.detail["passages"]]
+
+
+def judged_metrics(question: Question, refused: bool) -> list[str]:
+    """A refusal makes no claim, so it is neither faithful nor unfaithful."""
+    of_the_answer = [] if refused else ["faithfulness", "answer_relevancy"]
+    return of_the_answer + (["context_precision", "context_recall"] if question.answerable and question.answer else [])
+
+
+def judge_calls(metric: str, passages: int) -> int:
+    return {"faithfulness": 2, "answer_relevancy": 3, "context_precision": passages, "context_recall": 1}.get(metric, 0)
+
+
+def tasks_for(cell: Cell, question: Question, answer: Result) -> dict[int, Task]:
+    if answer.error is not None:
+        return {}
+    judged = judged_metrics(question, answer.detail["refused"]) if cell.evaluation.judge else []
+    # By the answer's contents, so that cells which gave the same one are judged once.
+    basis = (cell.release.contents.snapshot, cell.release.contents.embedder.fingerprint, question.question)
+    subject = (question.answer, question.answerable, answer.detail["text"], answer.detail["passages"])
+    judges = {UNJUDGED: None} | dict.fromkeys(judged, cell.evaluation.judge)
+    return {row_id(basis, subject, metric, judge): Task(question, answer, metric) for metric, judge in judges.items()}
+
+
+def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
+    tasks = {
+        key: task
+        for question, answer in zip(questions, stored_answers(cell, questions), strict=True)
+        for key, task in tasks_for(cell, question, answer).items()
+    }
+
+    def compute(missing: dict[int, Task]) -> Iterator[Result]:
+        embedder = Embedder(cell.release.contents.embedder, cell.build.store.model_file)
+        yield from (_unjudged(key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
+        if judged := {key: task for key, task in missing.items() if task.metric != UNJUDGED}:
+            yield from _judged(cell, judged, embedder)
+
+    return cell.measure(STAGE, tasks, compute)
+
+
+def _unjudged(key: int, task: Task, embedder: Embedder) -> Result:
+    question, refused = task.question, task.answer.detail["refused"]
+    scores = {"false_refusals": float(refused)} if question.answerable else {"missed_refusals": float(not refused)}
+    if not refused and (words := terms(task.text)):
+        known = set(terms(" ".join(task.contexts)))
+        scores["answer_overlap"] = fmean(word in known for word in words)
+    if not refused and question.answerable and question.answer:
+        ours, reference = embedder.documents([task.text, question.answer])
+        scores["answer_similarity"] = min(1.0, float(ours @ reference))
+    return Result(key, question.id, scores)
+
+
+def _judged(cell: Cell, tasks: dict[int, Task], embedder: Embedder) -> Iterator[Result]:
+    from rag_assets.evaluation.judge import Judge, JudgeError  # ragas is slow to load
+
+    calls = sum(judge_calls(task.metric, len(task.contexts)) for task in tasks.values())
+    progress.note(f"Judging {cell.strategy} takes {calls:,} calls to {cell.evaluation.judge}.")
+    judge = Judge(cell.evaluation, cell.settings, embedder)
+
+    def score(key: int, task: Task) -> Result:
+        question = task.question
+        try:
+            value = judge.score(task.metric, question.question, task.text, question.answer, task.contexts)
+        except JudgeError as error:
+            return Result(key, question.id, error=str(error))
+        return Result(key, question.id, {task.metric: value})
+
+    pool = ThreadPoolExecutor(cell.evaluation.judge_concurrency)
+    try:
+        yield from pool.map(score, tasks, tasks.values())
+    finally:
+        pool.shutdown(cancel_futures=True)

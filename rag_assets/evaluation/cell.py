@@ -1,0 +1,91 @@
+"""One chunker and one retriever on one release, measured through the same `Index` that users call."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from rag_assets import progress
+from rag_assets.evaluation.locating import Locator
+from rag_assets.evaluation.rows import Result, Rows
+from rag_assets.evaluation.settings import EvaluationSettings
+from rag_assets.indexing.build import Build
+from rag_assets.indexing.fingerprints import fingerprint
+from rag_runtime import Index, Settings
+from rag_runtime.store.manifest import Release
+from rag_runtime.strategies import RETRIEVAL_VERSION, Retriever
+
+Task = TypeVar("Task")
+
+SCORING_VERSION = 1
+
+
+class Strategy(NamedTuple):
+    chunker: str
+    retriever: str
+
+    def __str__(self) -> str:
+        return f"{self.chunker} / {self.retriever}"
+
+
+@dataclass(frozen=True)
+class Measured:
+    results: dict[int, Result]
+    computed: int
+
+    @property
+    def failed(self) -> int:
+        return sum(result.error is not None for result in self.results.values())
+
+
+class Cell:
+    def __init__(self, build: Build, release: Release, strategy: Strategy, *, redo: bool = False) -> None:
+        self.build = build
+        self.release = release
+        self.strategy = strategy
+        self.settings = Settings.load()
+        self.evaluation = EvaluationSettings.load()
+        self.options: Any = strategy._asdict()
+        self._redo = redo
+
+    @cached_property
+    def index(self) -> Index:
+        index = Index.open(str(self.build.store), release=self.release.id, settings=self.settings)
+        index.search("What is loaded before the clock starts?", **self.options)
+        return index
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.index)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides what a search returns."""
+        contents = self.release.contents
+        reranker = contents.reranker if Retriever.named(self.strategy.retriever).rerank else None
+        return fingerprint(
+            SCORING_VERSION,
+            RETRIEVAL_VERSION,
+            [ref.fingerprint for _, ref in contents.chunkers[self.strategy.chunker] if ref],
+            reranker and reranker.fingerprint,
+            self.strategy,
+            self.settings.model_dump(include={"candidates", "rrf_k", "fusion_weight"}),
+        )
+
+    def stored(self, stage: str, ids: Sequence[int]) -> dict[int, Result]:
+        return Rows(self.build, stage).read(ids)
+
+    def measure(
+        self, stage: str, tasks: dict[int, Task], compute: Callable[[dict[int, Task]], Iterable[Result]]
+    ) -> Measured:
+        """Computes the results that are not stored, or that failed last time."""
+        known = {} if self._redo else self.stored(stage, list(tasks))
+        missing = {key: task for key, task in tasks.items() if key not in known or known[key].error is not None}
+
+        def counted() -> Iterator[Result]:
+            for done, result in enumerate(compute(missing) if missing else (), 1):
+                progress.report(f"{stage} ({self.strategy})", done, len(missing))
+                yield result
+
+        known |= Rows(self.build, stage).save(counted(), snapshot=self.release.contents.snapshot, **self.options)
+        return Measured(known, len(missing))

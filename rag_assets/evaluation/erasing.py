@@ -1,0 +1,38 @@
+"""Keeps evaluation rows from outliving the documents that they quote."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rag_assets.evaluation.locating import Locator
+from rag_assets.evaluation.question_table import ROLE, store_questions, stored_questions
+from rag_assets.evaluation.rows import ROWS, STAGES
+from rag_assets.indexing.writer import Writer
+from rag_runtime import Index, Settings
+
+
+def drop_outdated_rows(writer: Writer, snapshots: set[str]) -> None:
+    """Rows that were measured on other documents than those."""
+    for stage in STAGES:
+        if stage in writer.state.tables:
+            table = writer.edit(stage, ROWS)
+            rows = writer.store.read(table.now(), ["id", "snapshot"])
+            current = pc.is_in(rows["snapshot"], pa.array(snapshots, pa.string())).to_numpy()
+            table.delete(rows["id"].to_numpy()[np.logical_not(current)])
+            table.finish("")
+
+
+def erase_for_prune(writer: Writer) -> list[str]:
+    """Leaves only what comes from the served documents, and returns the roles of the tables that are left."""
+    served = writer.store.release(writer.store.published().current)
+    drop_outdated_rows(writer, {served.contents.snapshot})
+    if questions := stored_questions(writer):
+        locator = Locator(Index.open(str(writer.store), release=served.id, settings=Settings.load()))
+        # A question holds its evidence's text, and its answer often does too.
+        held = [
+            question
+            for question in questions
+            if not locator.locate(question.model_copy(update={"answerable": True}))[1]
+        ]
+        store_questions(writer, held, fresh=False)
+    return [ROLE, *STAGES]

@@ -1,0 +1,66 @@
+"""Keeps back a release whose settings or models make it reliably worse on the store's question set."""
+
+from rag_assets.evaluation.cell import Cell, Strategy
+from rag_assets.evaluation.metrics import deciding_metric
+from rag_assets.evaluation.question_table import stored_questions
+from rag_assets.evaluation.questions import Question
+from rag_assets.evaluation.retrieval_scores import retrieval_id, score_retrieval
+from rag_assets.evaluation.statistics import ALPHA, sign_flip_p
+from rag_assets.indexing.build import Build
+from rag_assets.indexing.writer import Writer
+from rag_runtime.errors import StoreReadError
+from rag_runtime.store.manifest import Contents, Release
+
+QUESTIONS_NAMED = 20
+
+
+def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
+    """Why the candidate must not be published, if so. A change of documents alone is never held back."""
+    served = build.served
+    if served is None or _recipe(served.contents) == _recipe(candidate.contents):
+        return None
+    if not (questions := stored_questions(writer)):
+        return None
+    cells = [Cell(build, one, Strategy(one.contents.chunker, one.contents.retriever)) for one in (served, candidate)]
+    try:
+        before = _scores(cells[0], questions)
+    except StoreReadError:  # a damaged release is no standard to keep
+        return None
+    after = _scores(cells[1], questions)
+    metric = deciding_metric(before)
+    if metric is None:
+        return None
+    changes = {
+        question.id: new.get(metric, 0) * _share_held(cells, question) - old[metric]
+        for question, old, new in zip(questions, before, after, strict=True)
+        if metric in old
+    }
+    drop = -sum(changes.values()) / len(changes)
+    p = sign_flip_p(list(changes.values())) / 2
+    if drop <= 0 or p >= ALPHA:
+        return None
+    lost = sorted((name for name, change in changes.items() if change < 0), key=changes.__getitem__)
+    named = ", ".join(lost[:QUESTIONS_NAMED]) + (" and more" if len(lost) > QUESTIONS_NAMED else "")
+    return (
+        f"The new settings were not published: {metric} falls by {drop:.3f} over {len(changes)} questions "
+        f"(p = {p:.2g}). These {len(lost)} lose: {named}. Pass --force to publish them all the same."
+    )
+
+
+def _recipe(contents: Contents) -> object:
+    settings = {name: value for name, value in contents.settings.items() if name not in ("docs", "chunkers")}
+    return settings, [card.fingerprint for card in contents.models()]
+
+
+def _scores(cell: Cell, questions: list[Question]) -> list[dict[str, float]]:
+    results = score_retrieval(cell, questions).results
+    return [results[retrieval_id(cell, question)].scores for question in questions]
+
+
+def _share_held(cells: list[Cell], question: Question) -> float:
+    """Scoring skips evidence that a release lacks. Here, what only the served one holds must count as missed."""
+    before, after = (
+        [bool(item.places) + bool(item.documents) for item in cell.locator.locate(question)[0]] for cell in cells
+    )
+    kept = [new >= old for old, new in zip(before, after, strict=True) if old]
+    return sum(kept) / len(kept) if kept else 1

@@ -1,0 +1,58 @@
+"""The `questions` stage: keeps the store's question set, which also guards later releases."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from rag_assets.evaluation.question_files import read_questions
+from rag_assets.evaluation.questions import Question
+from rag_assets.evaluation.settings import EvaluationSettings
+from rag_assets.indexing.build import Build
+from rag_assets.indexing.fingerprints import fingerprint, row_id
+from rag_assets.indexing.state import read_state
+from rag_assets.indexing.work import Work
+from rag_assets.indexing.writer import Writer
+from rag_runtime.errors import RagError
+
+DEFAULT_QUESTIONS = "data/questions.jsonl"
+ROLE = "questions"
+_SCHEMA = pa.schema([("id", pa.int64()), ("line", pa.int32()), ("question", pa.string())])
+
+
+def question_path(build: Build, given: str | None) -> Path:
+    """The one given, else RAG_QUESTIONS, else the one last used."""
+    name = EvaluationSettings.load(questions=given).questions or read_state(build.store).questions or DEFAULT_QUESTIONS
+    return Path(name).expanduser().resolve()
+
+
+def update_questions(build: Build, writer: Writer, given: str | None) -> Work:
+    path = question_path(build, given)
+    work = store_questions(writer, read_questions(path), fresh=build.request.rebuild)
+    writer.state.questions = str(path)
+    writer.save()
+    return work
+
+
+def store_questions(writer: Writer, questions: Sequence[Question], *, fresh: bool) -> Work:
+    sources = [question.model_dump_json() for question in questions]
+    wanted = fingerprint(sources)
+    if not fresh and (ref := writer.current(ROLE, wanted)):
+        return Work(ref)
+    table = writer.edit(ROLE, _SCHEMA, fresh=True)
+    table.append(
+        [{"id": row_id(text), "line": one.line, "question": text} for one, text in zip(questions, sources, strict=True)]
+    )
+    return Work(table.finish(wanted), len(questions))
+
+
+def stored_questions(writer: Writer) -> list[Question]:
+    ref = writer.current(ROLE)
+    rows = writer.store.read(ref, ["line", "question"]).sort_by("line")["question"].to_pylist() if ref else []
+    return [Question.model_validate_json(row) for row in rows]
+
+
+def required_questions(writer: Writer) -> list[Question]:
+    if not (questions := stored_questions(writer)):
+        raise RagError("The store has no question set. Materialise `questions` first, or run `rag evaluate`.")
+    return questions
