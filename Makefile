@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := pipeline,mlflow,dev
+EXTRAS := pipeline,serve,dashboard,mlflow,dev
 
 .PHONY: demo test setup tesseract constraints
 

@@ -1,28 +1,31 @@
 """The entry point for apps."""
 
+import asyncio
 import os
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from time import perf_counter
-from typing import Literal, TypedDict, TypeVar, Unpack
+from typing import TypedDict, TypeVar, Unpack
 
-from rag_runtime.answering.extractive import quote_answer
+from rag_runtime.answering.conversation import Turn, recent_turns
+from rag_runtime.answering.draft import draft_answer
 from rag_runtime.answering.generated import generate
-from rag_runtime.answering.guard import relevance, threshold
 from rag_runtime.answering.llm import Llm
 from rag_runtime.answering.prompts import load_prompt
-from rag_runtime.answering.stream import AnswerStream
+from rag_runtime.answering.stream import AnswerStream, AsyncAnswerStream
+from rag_runtime.document import Box, overlapping
 from rag_runtime.errors import StoreReadError
-from rag_runtime.results import REFUSAL, Answer, Document, Passage
+from rag_runtime.results import Answer, Document, Passage
 from rag_runtime.retrieval.filters import Where
 from rag_runtime.retrieval.search import Query, search
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
+from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
 
 Result = TypeVar("Result")
+History = Sequence[Turn] | None
 
 
 class SearchOptions(TypedDict, total=False):
@@ -35,12 +38,12 @@ class SearchOptions(TypedDict, total=False):
 class Index:
     """Searches and answers from a store. Safe to share between threads; each call uses one whole release."""
 
-    def __init__(self, store: Store, settings: Settings, pinned: str | None) -> None:
+    def __init__(self, store: Store, settings: Settings, pinned: str | None, snapshot: Snapshot | None = None) -> None:
         self.settings = settings
         self._store = store
         self._pinned = pinned
         self._switching = threading.Lock()
-        self._snapshot: Snapshot | None = None
+        self._snapshot = snapshot
         self._read(lambda snapshot: None)
 
     @classmethod
@@ -59,6 +62,11 @@ class Index:
     def release(self) -> str:
         return self._read(lambda snapshot: snapshot.release.id)
 
+    @property
+    def manifest(self) -> Release:
+        """What the release in use holds: its models, chunkers, defaults and counts."""
+        return self._read(lambda snapshot: snapshot.release)
+
     def documents(self) -> list[Document]:
         return self._read(lambda snapshot: deepcopy(snapshot.documents))
 
@@ -66,46 +74,58 @@ class Index:
         """The parsed text that spans point into."""
         return self._read(lambda snapshot: snapshot.parsed(snapshot.number(document)).text)
 
+    def boxes(self, document: str, start: int, end: int) -> list[Box]:
+        """Where the lines of that span are printed. Empty for a format without a fixed layout."""
+        return self._read(lambda snapshot: list(overlapping(snapshot.boxes(snapshot.number(document)), start, end)))
+
     def search(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> list[Passage]:
         """Passages, best first: at most `k`, and at most `max_chars` characters in all. No two overlap."""
         query = Query(question, k, **options)
         return self._read(lambda snapshot: search(snapshot, self.settings, query).passages)
 
-    def ask(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> Answer:
-        """A cited answer, or a refusal."""
-        return AnswerStream(self._answer(Query(question, k, **options), stream=False)).answer
+    def ask(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> Answer:
+        """A cited answer, or a refusal. `history` holds the earlier (question, answer text) pairs, oldest first."""
+        return AnswerStream(self._answer(Query(question, k, **options), recent_turns(history), stream=False)).answer
 
-    def stream(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> AnswerStream:
+    def stream(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> AnswerStream:
         """The answer's text as it arrives. The stream's `answer` then gives the checked whole."""
-        return AnswerStream(self._answer(Query(question, k, **options), stream=True))
+        return AnswerStream(self._answer(Query(question, k, **options), recent_turns(history), stream=True))
 
-    def _answer(self, query: Query, *, stream: bool) -> Generator[str, None, Answer]:
-        answer = self._read(lambda snapshot: self._draft(snapshot, query))
-        drafted = perf_counter()
+    async def asearch(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> list[Passage]:
+        return await asyncio.to_thread(self.search, question, k, **options)
+
+    async def aask(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> Answer:
+        return await asyncio.to_thread(self.ask, question, k, history=history, **options)
+
+    def astream(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> AsyncAnswerStream:
+        return AsyncAnswerStream(self.stream(question, k, history=history, **options))
+
+    def with_release(self, action: Callable[["Index"], Result]) -> Result:
+        """Calls `action` with an index that is pinned to the current release, for reads that must agree."""
+
+        def pinned(snapshot: Snapshot) -> Result:
+            return action(Index(self._store, self.settings, snapshot.release.id, snapshot))
+
+        return self._read(pinned)
+
+    def _answer(self, query: Query, turns: list[Turn], *, stream: bool) -> Generator[str, None, Answer]:
+        answer = self._read(lambda snapshot: draft_answer(snapshot, self.settings, query, turns))
         if self.settings.llm and not answer.refused:
             llm, prompt = Llm(self.settings.llm, self.settings), load_prompt(self.settings.prompt)
-            budget = self.settings.context_chars
-            answer = yield from generate(llm, prompt, query.question, answer, budget, stream=stream)
-            answer.timings["answer"] = perf_counter() - drafted
+            budget, started = self.settings.context_chars, perf_counter()
+            answer = yield from generate(llm, prompt, query.question, turns, answer, budget, stream=stream)
+            answer.timings["answer"] = perf_counter() - started
         else:
             yield answer.text
         answer.timings["total"] = sum(answer.timings.values())
-        return answer
-
-    def _draft(self, snapshot: Snapshot, query: Query) -> Answer:
-        """All of an answer that needs the store, so that a slow LLM never holds a release open."""
-        started = perf_counter()
-        found = search(snapshot, self.settings, query)
-        searched = perf_counter()
-        best = relevance(found)
-        refused = not found.passages or best < threshold(self.settings, snapshot.contents)
-        guarded = perf_counter()
-        mode: Literal["generated", "extractive"] = "generated" if self.settings.llm else "extractive"
-        answer = Answer(REFUSAL, refused, mode, snapshot.release.id, found.passages, best)
-        if not refused and not self.settings.llm:
-            text, citations = quote_answer(found)
-            answer = replace(answer, text=text, citations=citations)
-        answer.timings.update(search=searched - started, guard=guarded - searched, answer=perf_counter() - guarded)
         return answer
 
     def _read(self, action: Callable[[Snapshot], Result]) -> Result:

@@ -14,6 +14,7 @@ class Document:
     title: str
     metadata: dict[str, FieldValue]
     warnings: list[str]
+    sha256: str  # of the file as it was indexed
 
 
 @dataclass(frozen=True)

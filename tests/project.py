@@ -71,8 +71,8 @@ class Project:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def request(self, rebuild=False, replace=False, unattended=False, **settings):
-        return Request(str(self.path), {"docs": str(self.docs), **settings}, rebuild, replace, unattended)
+    def request(self, rebuild=False, replace=False, unattended=False, force=False, **settings):
+        return Request(str(self.path), {"docs": str(self.docs), **settings}, rebuild, replace, unattended, force)
 
     def index(self, **options):
         """The stages as the assets call them, without the seconds that Dagster's bookkeeping would add."""

@@ -13,7 +13,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value a
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
-_SIGN_OF_EXTRA = {"pipeline": "dagster"}
+_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit"}
 
 
 def require_extra(extra: str) -> None:

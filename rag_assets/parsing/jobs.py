@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -17,6 +18,7 @@ from rag_runtime.inference.session import core_count
 
 LARGEST_IN_PROCESS = 8 * 1024**2
 MOST_CHARACTERS = 200_000_000
+MOST_WORKER_MEMORY = 12 * 1024**3
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,11 @@ def _in_workers(jobs: Sequence[Job], options: ParseOptions, timeout: float) -> I
 
 def _start_worker() -> None:
     os.dup2(2, 1)  # standard output belongs to --json
+    if sys.platform == "linux":
+        import resource
+
+        limits = [limit for limit in resource.getrlimit(resource.RLIMIT_DATA) if limit != resource.RLIM_INFINITY]
+        resource.setrlimit(resource.RLIMIT_DATA, (min([MOST_WORKER_MEMORY, *limits]),) * 2)
 
     def end_with_parent() -> None:
         if parent := parent_process():

@@ -25,8 +25,10 @@ class _Sentence(NamedTuple):
     text: str
 
 
-def quote_answer(found: Found) -> tuple[str, list[Citation]]:
+def quote_answer(found: Found, said: str = "") -> tuple[str, list[Citation]]:
+    """`said` is the earlier answers that a follow-up leans on, which it should not merely repeat."""
     candidates = _sentences(found)
+    candidates = [one for one in candidates if " ".join(one.text.split()) not in said] or candidates
     scores, margin = _scores(found, candidates)
     chosen: list[_Sentence] = []
     for position in np.argsort(-scores, kind="stable"):

@@ -4,6 +4,7 @@ from collections.abc import Generator
 from dataclasses import replace
 from itertools import accumulate
 
+from rag_runtime.answering.conversation import Turn
 from rag_runtime.answering.llm import ContextTooLongError, Llm, Messages, Reply
 from rag_runtime.answering.markers import resolved, settled
 from rag_runtime.answering.prompts import Prompt, messages
@@ -13,14 +14,14 @@ from rag_runtime.results import REFUSAL, Answer
 
 
 def generate(
-    llm: Llm, prompt: Prompt, question: str, draft: Answer, budget: int, *, stream: bool
+    llm: Llm, prompt: Prompt, question: str, turns: list[Turn], draft: Answer, budget: int, *, stream: bool
 ) -> Generator[str, None, Answer]:
     """Fills in a draft that holds the passages. Yields text with its markers already checked."""
     found = draft.passages
     sent = found[: max(1, sum(total <= budget for total in accumulate(len(passage.text) for passage in found)))]
     while True:
         try:
-            reply = yield from _with_resolved_markers(llm, messages(prompt, question, sent), len(sent), stream)
+            reply = yield from _with_resolved_markers(llm, messages(prompt, question, sent, turns), len(sent), stream)
             break
         except LlmError as error:
             if not isinstance(error, ContextTooLongError) or len(sent) == 1:

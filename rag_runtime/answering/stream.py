@@ -1,6 +1,7 @@
 """An answer's text as it is written, and then the whole answer."""
 
-from collections.abc import Generator, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Generator, Iterator
 
 from rag_runtime.errors import RagError
 from rag_runtime.results import Answer
@@ -29,3 +30,21 @@ class AnswerStream(Iterator[str]):
 
     def close(self) -> None:
         self._pieces.close()
+
+
+class AsyncAnswerStream(AsyncIterator[str]):
+    """Each step runs in a thread, so neither the models nor the LLM block the event loop."""
+
+    def __init__(self, stream: AnswerStream) -> None:
+        self._stream = stream
+
+    async def __anext__(self) -> str:
+        piece = await asyncio.to_thread(next, self._stream, None)
+        if piece is None:
+            raise StopAsyncIteration
+        return piece
+
+    @property
+    def answer(self) -> Answer:
+        """Read the stream to its end first, or this blocks while it does so."""
+        return self._stream.answer

@@ -2,9 +2,10 @@
 
 import json
 import threading
+from collections.abc import Sequence
 from functools import cached_property
 
-from rag_runtime.document import ParsedDocument
+from rag_runtime.document import Box, ParsedDocument
 from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.inference.reranker import Reranker
@@ -23,11 +24,12 @@ class Snapshot:
         self.store = store
         self.release = release
         self.contents = release.contents
-        columns = ["document", "parsed_id", "failure", "warnings", "title", "characters", "metadata"]
+        columns = ["document", "parsed_id", "failure", "warnings", "title", "characters", "metadata", "sha256"]
         rows = store.read(self.contents.documents, columns).sort_by("document").to_pylist()
         rows = [row for row in rows if row["failure"] is None]
         self.documents = [
-            Document(row["document"], row["title"], json.loads(row["metadata"]), row["warnings"]) for row in rows
+            Document(row["document"], row["title"], json.loads(row["metadata"]), row["warnings"], row["sha256"])
+            for row in rows
         ]
         self._numbers = {row["document"]: number for number, row in enumerate(rows)}
         self._parsed_ids: list[int] = [row["parsed_id"] for row in rows]
@@ -76,6 +78,10 @@ class Snapshot:
             if wanted not in self._texts:
                 self._load_texts(wanted)
             return self._texts[wanted]
+
+    def boxes(self, number: int) -> Sequence[Box]:
+        rows = self.store.read(self.contents.parsed, ["boxes"], [self._parsed_ids[number]])["boxes"].to_pylist()
+        return [Box(**box) for box in rows[0]]
 
     def _load_texts(self, wanted: int) -> None:
         if sum(len(document.text) for document in self._texts.values()) > CACHED_CHARACTERS:

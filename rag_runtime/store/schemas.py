@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from rag_runtime.document import Block, Box, PageSpan, ParsedDocument
+from rag_runtime.document import Block, PageSpan, ParsedDocument
 
 _SPAN = [("start", pa.int32()), ("end", pa.int32())]
 _CORNERS = [(name, pa.float32()) for name in ("x0", "y0", "x1", "y1")]
@@ -86,10 +86,9 @@ def parsed_columns(document: ParsedDocument) -> dict[str, Any]:
 
 
 def parsed_document(row: dict[str, Any]) -> ParsedDocument:
-    """From a row with `text` and whichever of `blocks`, `pages` and `boxes` were read."""
+    """From a row with `text` and whichever of `blocks` and `pages` were read."""
     return ParsedDocument(
         text=row["text"],
         blocks=[Block(**block) for block in row.get("blocks", ())],
         pages=[PageSpan(**page) for page in row.get("pages", ())],
-        boxes=[Box(**box) for box in row.get("boxes", ())],
     )

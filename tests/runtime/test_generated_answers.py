@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 import pytest
@@ -109,3 +110,25 @@ def test_users_can_supply_their_own_prompt(ask, llm, tmp_path, monkeypatch):
     monkeypatch.setenv("RAG_PROMPT", "mine.txt")
     ask(GOOD)
     assert llm.requests[0]["messages"][0]["content"].startswith("Answer in {rhyme}.\n")
+
+
+def test_a_follow_up_carries_the_earlier_turns_and_a_new_subject_does_not(llm, sample_store):
+    index, history = Index.open(sample_store), [(BATTERY, GOOD)]
+    assert index.ask("And if nothing else is on?").refused
+    assert "40 hours" in " ".join(index.ask("And if nothing else is on?", history=history).passages[0].text.split())
+    assert [message["content"] for message in llm.requests[-1]["messages"][1:3]] == [BATTERY, GOOD.replace("[1]", "")]
+    assert index.ask("Who won the football World Cup?", history=history).refused
+
+
+def test_the_async_forms_give_the_same(llm, sample_store):
+    llm.script(GOOD)
+    index = Index.open(sample_store)
+
+    async def all_three():
+        stream = index.astream(BATTERY)
+        pieces = [piece async for piece in stream]
+        passages, answer = await asyncio.gather(index.asearch(BATTERY), index.aask(BATTERY))
+        return "".join(pieces), stream.answer.citations, passages, answer.text
+
+    expected = index.ask(BATTERY)
+    assert asyncio.run(all_three()) == (GOOD, expected.citations, expected.passages, GOOD)

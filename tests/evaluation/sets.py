@@ -1,0 +1,45 @@
+"""A folder and a question set on which keywords find everything and vectors little."""
+
+import json
+import random
+
+from rag_assets.evaluation.candidate import candidate
+from rag_assets.evaluation.cell import Cell, Strategy
+from rag_assets.evaluation.question_table import stored_questions, update_questions
+from rag_assets.indexing.build import plan
+from rag_assets.indexing.writer import writing
+
+
+def write_set(project, count):
+    codes = random.Random(0).sample(range(10**7, 10**8), count)
+    rows = []
+    for number, code in enumerate(codes):
+        fact = f"Parcel {code} is kept on shelf {number}."
+        project.put(f"{number}/note.txt", fact)
+        evidence = [{"document": f"{number}/note.txt", "quote": fact}]
+        rows.append(
+            {
+                "id": f"q{number}",
+                "question": f"Where is parcel {code} kept?",
+                "answer": f"On shelf {number}.",
+                "evidence": evidence,
+            }
+        )
+    return write_questions(project, rows)
+
+
+def write_questions(project, rows, mode="w"):
+    path = project.root / "questions.jsonl"
+    with path.open(mode) as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def open_cell(project, retriever="bm25"):
+    """The cell and the stored questions, as the assets get them."""
+    build = plan(project.request())
+    with writing(build.store, 0) as writer:
+        update_questions(build, writer, str(project.root / "questions.jsonl"))
+        return Cell(
+            build, candidate(build, writer, ["structured"]), Strategy("structured", retriever)
+        ), stored_questions(writer)

@@ -1,0 +1,227 @@
+import csv
+import json
+
+import dagster as dg
+import pytest
+
+from rag_assets.defs import sequence
+from rag_assets.defs.definitions import defs
+from rag_assets.defs.evaluation_assets import Evaluating
+from rag_assets.defs.evaluation_sequence import evaluate_matrix, promote
+from rag_assets.evaluation import retrieval_scores
+from rag_assets.evaluation.answer_scores import score_answers
+from rag_assets.evaluation.answers import write_answers
+from rag_assets.evaluation.reporting import publish_report
+from rag_assets.evaluation.retrieval_scores import score_retrieval
+from rag_assets.indexing.build import plan
+from rag_assets.indexing.triggers import pending
+from tests.evaluation.sets import open_cell, write_questions, write_set
+from tests.indexing.test_releases import stored_anywhere
+from tests.project import OWLS
+from tests.scripted_llm import Reply
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral() as instance:
+        yield instance
+
+
+def report_on(cell, questions):
+    return publish_report(cell.build, cell.release, questions, [cell.strategy])[0]
+
+
+def test_the_command_measures_the_cells_and_publishes_nothing(project, monkeypatch):
+    path = write_set(project, 6)
+    hostile = '=HYPERLINK("x") <img src=x onerror=alert(1)>'
+    write_questions(
+        project,
+        [{"question": hostile, "answerable": False}, {"question": "Lost?", "evidence": {"document": "gone"}}],
+        "a",
+    )
+    release = project.index().release
+    tracking = f"sqlite:///{project.root}/mlflow.db"
+    options = ["--chunker", "fixed", "--retriever", "bm25", "--retriever", "dense"]
+    result = project.json("evaluate", path, *options, env={"MLFLOW_TRACKING_URI": tracking})
+
+    assert [(cell["chunker"], cell["retriever"], cell["questions"]) for cell in result["cells"]] == [
+        ("fixed", "bm25", 8),
+        ("fixed", "dense", 8),
+    ]
+    metrics = result["cells"][0]["metrics"]
+    assert metrics["evidence_recall"] == {
+        "mean": 1,
+        "low": pytest.approx(0.61, abs=0.01),
+        "high": 1,
+        "n": 6,
+        "failed": 0,
+    }
+    assert (metrics["ndcg@10"]["mean"], metrics["missed_refusals"]["mean"]) == (1, 0)
+    assert result["best"] == {"chunker": "fixed", "retriever": "bm25"}
+    assert result["problems"] == [{"question": "line-8", "line": 8, "reason": "gone is not indexed."}]
+    assert project.open().release == release
+    assert not project.index().published
+
+    page = (project.path / "reports/report.html").read_text()
+    assert (result["report"], "&lt;img src=x" in page, "<img" in page) == (
+        str(project.path / "reports/report.html"),
+        True,
+        False,
+    )
+    with (project.path / "reports/questions.csv").open(encoding="utf-8-sig") as file:
+        assert f"'{hostile}" in [row["question"] for row in csv.DictReader(file)]
+
+    from mlflow import MlflowClient
+
+    client = MlflowClient(tracking)
+    runs = client.search_runs([client.get_experiment_by_name("rag-assets").experiment_id])
+    assert {run.data.params["retriever"]: run.data.metrics["evidence_recall"] for run in runs} == {
+        "bm25": 1,
+        "dense": 1,
+    }
+
+
+def test_work_is_never_done_twice(project, monkeypatch):
+    write_set(project, 5)
+    project.index()
+    scored = retrieval_scores._scored
+    with monkeypatch.context() as patch, pytest.raises(KeyError):
+        patch.setattr(
+            retrieval_scores, "_scored", lambda cell, key, one: {}[0] if one.id == "q3" else scored(cell, key, one)
+        )
+        score_retrieval(*open_cell(project))
+
+    def computed():
+        return [stage(*open_cell(project)).computed for stage in (score_retrieval, write_answers, score_answers)]
+
+    assert computed() == [2, 5, 5]
+    assert computed() == [0, 0, 0]
+    write_questions(project, [{"question": "What is on shelf 2?"}], "a")
+    assert computed() == [1, 1, 1]
+    project.write(owls=OWLS)
+    project.index()
+    assert computed() == [6, 6, 6]
+
+
+def test_any_cell_can_be_materialised_alone(project, instance):
+    path = write_set(project, 3)
+    project.index()
+    config = {
+        "resources": {
+            "indexing": {"config": {"store": str(project.path)}},
+            "evaluating": {"config": {"questions": str(path)}},
+        }
+    }
+    cell = dg.MultiPartitionKey({"chunker": "recursive", "retriever": "hybrid_rrf"})
+    for job, partition in [("read_questions", None), ("score_cell", cell), ("write_report", None)]:
+        result = defs.resolve_job_def(job).execute_in_process(config, instance, partition)
+    (row,) = result.asset_materializations_for_node("evaluation_report")[0].metadata["cells"].records
+    assert (row.data["chunker"], row.data["evidence_recall"][:5]) == ("recursive", "1.000")
+    assert "parcel" not in str([instance.all_logs(run.run_id) for run in instance.get_runs()]).lower()
+
+
+def test_a_failed_answer_is_counted_and_tried_again(project, llm):
+    write_set(project, 3)
+    project.index()
+    llm.script(Reply("No", 400), "On shelf 1 [1].")
+    cell, questions = open_cell(project)
+    for stage in (score_retrieval, write_answers, score_answers):
+        stage(cell, questions)
+    metrics = report_on(cell, questions).cells[0].metrics
+    assert (metrics["false_refusals"].n, metrics["false_refusals"].failed) == (2, 1)
+    assert (metrics["tokens"].mean, metrics["cost"].mean) == (120, None)
+    assert write_answers(cell, questions).computed == 1
+
+
+def test_a_reliably_better_cell_is_promoted_with_a_threshold(project, instance, monkeypatch):
+    monkeypatch.setenv("RAG_EVALUATION_CHARS", "40")
+    monkeypatch.setenv("RAG_PASSAGES", "1")
+    path = write_set(project, 40)
+    project.index(retriever="dense", chunker="fixed", document_prefix="The same long preamble. " * 8)
+    evaluating = Evaluating(questions=str(path), chunkers=["fixed"], retrievers=["bm25"])
+    report = evaluate_matrix(project.request(), evaluating, instance).report
+    release, reason = promote(project.request(), report, instance)
+    served = project.store.served()
+    assert (served.id, served.contents.retriever, served.contents.rerank_threshold) == (
+        release,
+        "bm25",
+        report.fit.threshold,
+    )
+    assert "On 20 others" in reason
+    assert not project.index().published
+
+    project.index(reranker="none")
+    assert project.store.served().contents.rerank_threshold is None
+
+
+def test_too_few_questions_change_nothing(project, instance, monkeypatch):
+    path = write_set(project, 3)
+    release = project.index(retriever="dense").release
+    evaluating = Evaluating(questions=str(path), chunkers=["structured"], retrievers=["bm25"], answers=False)
+    promoted, reason = promote(
+        project.request(), evaluate_matrix(project.request(), evaluating, instance).report, instance
+    )
+    assert (promoted, project.open().release) == (None, release)
+    assert "3 questions do not show" in reason
+
+
+def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(project, instance, monkeypatch):
+    write_set(project, 8)
+    for number in range(8):  # readable only while cp1252 is among the encodings
+        note = project.docs / f"{number}/note.txt"
+        note.write_bytes(f"{note.read_text()} Ask at the café.".encode("cp1252"))
+    project.write(owls=OWLS, stays="This one stays.")
+    project.index(retriever="bm25")
+    open_cell(project)
+    (project.docs / "owls.txt").unlink()
+    monkeypatch.setenv("RAG_ENCODINGS", "utf_8")
+
+    summary = sequence.reindex(project.request(), instance)
+    assert "These 8 lose: q0, q1" in summary.rejection
+    assert (summary.documents["removed"], len(project.documents())) == (1, 9)
+    assert "cp1252" in project.store.served().contents.settings["encodings"]
+    assert pending(plan(project.request())) is None
+
+    project.write(owls=OWLS)
+    summary = sequence.reindex(project.request(unattended=True), instance)
+    assert (summary.rejection, summary.parsed, len(project.documents())) == (None, 1, 10)
+    assert project.index(force=True).documents["failed"] == 8
+
+
+def test_prune_erases_a_deleted_document_from_the_evaluation_too(project):
+    write_set(project, 2)
+    project.write(secret="The password is zqxjkvwp.")
+    evidence = {"document": "secret.txt", "quote": "password is zqxjkvwp"}
+    write_questions(project, [{"question": "What is the password?", "answer": "zqxjkvwp", "evidence": [evidence]}], "a")
+    project.index()
+    cell, questions = open_cell(project)
+    for stage in (score_retrieval, write_answers, score_answers):
+        stage(cell, questions)
+    report_on(cell, questions)
+    (project.docs / "secret.txt").unlink()
+    project.index()
+    score_retrieval(*open_cell(project))
+    project.prune()
+    assert not stored_anywhere(project, "zqxjkvwp")
+    assert score_retrieval(*open_cell(project)).computed <= 1
+
+
+def test_drafted_questions_are_spread_verified_and_marked(project, llm):
+    write_set(project, 4)
+    project.index()
+
+    def draft(request):
+        fact = next(line for line in request["messages"][1]["content"].splitlines() if line.startswith("Parcel"))
+        return (
+            "Here:\n```json\n"
+            + json.dumps({"question": f"Where is {fact[:15]}?", "answer": 1, "quote": fact.upper()})
+            + "\n```"
+        )
+
+    llm.script('{"question": "Invented?", "answer": "a", "quote": "This sentence is in no document at all."}', draft)
+    assert project.json("questions", "generate", "-n", "3", "--output", "new.jsonl")["questions"] == 3
+    rows = [json.loads(line) for line in (project.root / "new.jsonl").read_text().splitlines()]
+    evidence = [row["evidence"][0] for row in rows]
+    assert (len({one["document"] for one in evidence}), {row["labelled_by"] for row in rows}) == (3, {"model"})
+    assert all(one["quote"] in project.open().text(one["document"]) for one in evidence)
+    assert "File exists" in project.rag("questions", "generate", "--output", "new.jsonl", check=False).stderr

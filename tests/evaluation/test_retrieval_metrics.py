@@ -1,0 +1,68 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from rag_assets.evaluation import retrieval_metrics as metrics
+from rag_assets.evaluation.locating import Locator
+from rag_assets.evaluation.questions import Question
+from rag_runtime import Passage
+
+TEXTS = {"x/a.txt": "aaaa bbbb. The ﬁrst well-\nknown rule. cccc. aaaa bbbb.", "b.pdf": "dddd eeee"}
+LOCATOR = Locator(SimpleNamespace(text=TEXTS.get, documents=lambda: [SimpleNamespace(document=name) for name in TEXTS]))
+
+
+def passage(document, start, end, pages=()):
+    return Passage(TEXTS[document][start:end], document, start, end, list(pages), "", 0, {})
+
+
+def locate(*evidence):
+    return LOCATOR.locate(Question(question="?", id="q", line=9, evidence=list(evidence)))
+
+
+def test_a_quote_is_found_despite_spacing_case_and_hyphens():
+    (item,), problems = locate({"document": "A.txt", "quote": "the first  Wellknown rule"})
+    start, end = LOCATOR.letters("x/a.txt").original(*item.places[0][1])
+    assert (TEXTS["x/a.txt"][start:end], problems) == ("The ﬁrst well-\nknown rule", [])
+
+
+def test_a_repeated_quote_counts_at_any_place_and_only_once():
+    located, _ = locate({"document": "x/a.txt", "quote": "aaaa bbbb"})
+    assert metrics.evidence_scores(located, [passage("x/a.txt", 38, 54)], LOCATOR) == pytest.approx(
+        {"evidence_recall": 1, "evidence_precision": 8 / 12}
+    )
+    halves = [passage("x/a.txt", 0, 4), passage("x/a.txt", 44, 48), passage("b.pdf", 0, 9)]
+    assert metrics.evidence_scores(located, halves, LOCATOR)["evidence_recall"] == 0.5
+
+
+def test_what_is_not_found_is_reported_and_not_scored_but_its_page_is():
+    located, problems = locate(
+        {"document": "gone.txt", "quote": "aaaa"}, {"document": "b.pdf", "quote": "zzzz", "page": 3}
+    )
+    assert [(problem.line, problem.reason) for problem in problems] == [
+        (9, "gone.txt is not indexed."),
+        (9, "A quote was not found in b.pdf."),
+    ]
+    found = [passage("b.pdf", 0, 9, [2, 3])]
+    assert (metrics.evidence_scores(located, found, LOCATOR), metrics.page_scores(located, found)) == (
+        {},
+        {"page_recall": 1},
+    )
+
+
+def test_rank_metrics_go_by_passage_for_quotes_and_by_document_otherwise():
+    ranking = [passage("x/a.txt", 0, 10), passage("x/a.txt", 11, 37), passage("b.pdf", 0, 9)]
+    assert metrics.rank_scores(locate({"quote": "eeee"})[0], ranking, LOCATOR) == pytest.approx(
+        {"hit_rate@5": 1, "mrr@10": 1 / 3, "ndcg@10": 0.5}
+    )
+    whole = locate({"document": "b"})[0]
+    assert metrics.rank_scores(whole, ranking, LOCATOR)["ndcg@10"] == pytest.approx(1 / math.log2(3))
+    assert set(metrics.rank_scores(whole, [], LOCATOR).values()) == {0}
+
+
+def test_keywords():
+    found = [passage("x/a.txt", 0, 10), passage("b.pdf", 0, 9)]
+    assert metrics.keyword_scores(["AAAA", "bbbb", "zzzz", "yyyy"], found) == {
+        "keyword_precision": 0.5,
+        "keyword_recall": 0.5,
+    }
