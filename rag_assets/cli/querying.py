@@ -1,6 +1,5 @@
 """`rag search` and `rag ask`."""
 
-import re
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -9,7 +8,8 @@ from rich.padding import Padding
 
 from rag_assets.cli.options import JsonOption, StoreOption
 from rag_assets.cli.output import plain, show, show_json, tell
-from rag_runtime import Index, Passage, RagError
+from rag_assets.conditions import parse_conditions
+from rag_runtime import Index, Passage
 
 Question = Annotated[str, typer.Argument(help="A question, or keywords.")]
 Count = Annotated[int | None, typer.Option("-k", "--k", help="How many passages. Default: RAG_PASSAGES, or 5.")]
@@ -20,9 +20,6 @@ Conditions = Annotated[
     list[str] | None,
     typer.Option("--where", help="FIELD=VALUE, or with >=, <=, >, < or ^= (starts with). Repeat it for more."),
 ]
-
-_OPERATORS = {">=": "gte", "<=": "lte", "^=": "prefix", ">": "gt", "<": "lt", "=": "in"}
-_CONDITION = re.compile(rf"(.+?)({'|'.join(map(re.escape, _OPERATORS))})(.*)", re.DOTALL)
 
 
 def search(
@@ -37,7 +34,9 @@ def search(
 ) -> None:
     """Show the passages that best match a question."""
     index = Index.open(store)
-    passages = index.search(question, k, max_chars=max_chars, chunker=chunker, retriever=retriever, where=_where(where))
+    passages = index.search(
+        question, k, max_chars=max_chars, chunker=chunker, retriever=retriever, where=parse_conditions(where)
+    )
     if as_json:
         return show_json([asdict(passage) for passage in passages])
     for number, passage in enumerate(passages, 1):
@@ -60,7 +59,12 @@ def ask(
 ) -> None:
     """Answer a question with citations, or say that the documents do not answer it."""
     index = Index.open(store)
-    options: Any = {"max_chars": max_chars, "chunker": chunker, "retriever": retriever, "where": _where(where)}
+    options: Any = {
+        "max_chars": max_chars,
+        "chunker": chunker,
+        "retriever": retriever,
+        "where": parse_conditions(where),
+    }
     if as_json:
         return show_json(asdict(index.ask(question, k, **options)))
     stream = index.stream(question, k, **options)
@@ -82,15 +86,3 @@ def _source(passage: Passage) -> str:
     pages = passage.pages
     place = "" if not pages else f", page {pages[0]}" if len(pages) == 1 else f", pages {pages[0]}–{pages[-1]}"
     return passage.document + place + (" (described by a model)" if passage.metadata.get("generated") else "")
-
-
-def _where(conditions: list[str] | None) -> dict[str, Any] | None:
-    """Several `=` on one field mean any of those values."""
-    where: dict[str, dict[str, Any]] = {}
-    for condition in conditions or []:
-        if not (found := _CONDITION.fullmatch(condition)):
-            raise RagError(f"--where {condition!r} is not a condition. Write it like format=pdf or 'year>=2024'.")
-        tests, operator = where.setdefault(found[1].strip(), {}), _OPERATORS[found[2]]
-        value = found[3].strip()
-        tests[operator] = [*tests.get("in", []), value] if operator == "in" else value
-    return where or None
