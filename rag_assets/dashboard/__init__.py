@@ -1,0 +1,1 @@
+"""The Streamlit app behind `rag dashboard`. It only reads a store."""

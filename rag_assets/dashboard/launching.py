@@ -1,0 +1,47 @@
+"""Runs Streamlit in this process, with everything that would reach beyond the machine switched off."""
+
+from ipaddress import ip_address
+from pathlib import Path
+
+from streamlit import net_util
+from streamlit.web import bootstrap
+
+APP = Path(__file__).with_name("app.py")
+
+# Given as flags, which beat any .streamlit/config.toml.
+_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "logger.hideWelcomeMessage": True,
+    "runner.magicEnabled": False,
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.showEmailPrompt": False,
+    "theme.base": "light",
+    "theme.baseFontSize": 15,
+    "theme.primaryColor": "#0f766e",
+    "theme.secondaryBackgroundColor": "#f3f5f7",
+    "theme.textColor": "#1c2733",
+}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def launch(host: str, port: int) -> None:
+    options = _OPTIONS | {"server.address": host, "server.port": port}
+    if is_loopback(host):  # against DNS rebinding
+        options["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", host]
+    # Streamlit looks up this machine's public address whenever a foreign page connects, and has no option for it.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+    bootstrap.load_config_options(options)
+    bootstrap.run(str(APP), False, [], options)
