@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := pipeline,serve,dashboard,mlflow,dev
 
-.PHONY: demo test setup tesseract constraints
+.PHONY: demo test setup tesseract chromium constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -13,7 +13,7 @@ demo: setup
 	@echo
 	$(BIN)/rag evaluate data/questions.jsonl
 
-test: setup
+test: setup chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,6 +30,9 @@ setup: .venv/installed tesseract
 
 tesseract:
 	@sh scripts/install-tesseract.sh
+
+chromium:
+	@sh scripts/install-chromium.sh
 
 # Pins every dependency again, after a change to pyproject.toml.
 constraints:
