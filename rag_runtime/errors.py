@@ -9,6 +9,14 @@ class RagError(Exception):
     """An expected failure. The message names the cause and the remedy."""
 
 
+class QueryError(RagError):
+    """The caller's mistake, in a question or its options. The message is safe to show to a remote caller."""
+
+
+class UnknownDocumentError(QueryError):
+    """The release has no document of that name."""
+
+
 class StoreReadError(RagError):
     """Something that a release names is gone or damaged."""
 
@@ -19,3 +27,7 @@ class LlmError(RagError):
     def __init__(self, message: str, passages: Sequence[Passage] = ()) -> None:
         super().__init__(message)
         self.passages = list(passages)
+
+
+class LlmTimeoutError(LlmError):
+    """The LLM did not answer in time."""

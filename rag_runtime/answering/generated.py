@@ -25,7 +25,7 @@ def generate(
             break
         except LlmError as error:
             if not isinstance(error, ContextTooLongError) or len(sent) == 1:
-                raise LlmError(str(error), found) from None
+                raise type(error)(str(error), found) from None
             sent = sent[: len(sent) // 2]
 
     text, invented = resolved(reply.text, len(sent))

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from pydantic import SecretStr
 
-from rag_runtime.errors import LlmError
+from rag_runtime.errors import LlmError, LlmTimeoutError
 from rag_runtime.results import Usage
 from rag_runtime.settings import Settings
 
@@ -151,7 +151,8 @@ class Llm:
             return LlmError(f"{subject} has a wrong or missing key. {remedy}. ({detail})"), False
         if isinstance(error, known.Timeout):
             seconds = self.options["timeout"]
-            return LlmError(f"{subject} did not answer in {seconds:g} s. Raise RAG_LLM_TIMEOUT, or try later."), True
+            remedy = "Raise RAG_LLM_TIMEOUT, or try later"
+            return LlmTimeoutError(f"{subject} did not answer in {seconds:g} s. {remedy}."), True
         if status == 429:
             return LlmError(f"{subject} is over its rate limit. Wait, and ask again. ({detail})"), True
         if isinstance(error, known.exceptions.MidStreamFallbackError):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_runtime.document import FieldValue
-from rag_runtime.errors import RagError
+from rag_runtime.errors import QueryError
 
 Where = Mapping[str, Any]
 
@@ -28,12 +28,12 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 def matching(documents: Sequence[Mapping[str, FieldValue]], where: Where) -> NDArray[np.bool_]:
     """Which documents meet every condition. A list of values meets one if any of them does."""
     if not isinstance(where, Mapping):
-        raise RagError('`where` must be a mapping, such as {"format": "pdf"}.')
+        raise QueryError('`where` must be a mapping, such as {"format": "pdf"}.')
     fields = set(BUILT_IN_FIELDS).union(*documents)
     chosen = np.ones(len(documents), bool)
     for field, condition in where.items():
         if field not in fields:
-            raise RagError(f"No document has the field {field!r}. The fields are {', '.join(sorted(fields))}.")
+            raise QueryError(f"No document has the field {field!r}. The fields are {', '.join(sorted(fields))}.")
         tests = _tests(field, condition)
         chosen &= np.fromiter(
             (
@@ -49,12 +49,12 @@ def _tests(field: str, condition: Any) -> list[tuple[str, Any]]:
     if not isinstance(condition, Mapping):
         condition = {"in" if isinstance(condition, _COLLECTIONS) else "eq": condition}
     if not condition:
-        raise RagError(f"The filter on {field!r} is empty. Give a value, or one of {', '.join(_OPERATORS)}.")
+        raise QueryError(f"The filter on {field!r} is empty. Give a value, or one of {', '.join(_OPERATORS)}.")
     for name, wanted in condition.items():
         if name not in _OPERATORS:
-            raise RagError(f"The filter on {field!r} has no operator {name!r}. Use {', '.join(_OPERATORS)}.")
+            raise QueryError(f"The filter on {field!r} has no operator {name!r}. Use {', '.join(_OPERATORS)}.")
         if (name == "in") != isinstance(wanted, _COLLECTIONS):
-            raise RagError(f"In the filter on {field!r}, {name!r} takes {'a list' if name == 'in' else 'one value'}.")
+            raise QueryError(f"In the filter on {field!r}, {name!r} takes {'a list' if name == 'in' else 'one value'}.")
     return list(condition.items())
 
 
