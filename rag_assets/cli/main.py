@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rag_assets.cli import evaluating, indexing, querying, releases
+from rag_assets.cli import dashboard, evaluating, indexing, querying, releases, serving
 from rag_assets.cli.output import tell
 from rag_runtime import RagError
 
@@ -24,6 +24,9 @@ for _command in (
     releases.rollback,
     releases.prune,
     indexing.ui,
+    serving.serve,
+    serving.mcp,
+    dashboard.dashboard,
 ):
     app.command()(_command)
 _questions = typer.Typer(help="Make question sets.", no_args_is_help=True)

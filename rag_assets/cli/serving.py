@@ -1,0 +1,37 @@
+"""`rag serve` and `rag mcp`."""
+
+import logging
+
+from rag_assets.cli.options import HostOption, PortOption, StoreOption, require_extra, require_free_port
+from rag_runtime import Index
+
+SHUTDOWN_SECONDS = 10
+
+
+def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOption = 8000) -> None:
+    """Answer and search over HTTP. Any address but loopback needs RAG_SERVER_TOKEN."""
+    require_extra("serve")
+    import uvicorn
+
+    from rag_runtime.server.http_app import create_app
+    from rag_runtime.server.service import Service
+    from rag_runtime.server.settings import ServerSettings
+
+    settings = ServerSettings.load()
+    service = Service(Index.open(store))
+    app = create_app(service, settings, host)  # first, since it may refuse the address that the next line binds
+    require_free_port(host, port)
+    service.warm_up()
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(levelname)s:    %(message)s"))
+    logging.getLogger("rag_runtime").addHandler(handler)
+    uvicorn.run(app, host=host, port=port, ws="none", server_header=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+
+
+def mcp(store: StoreOption = None) -> None:
+    """Give an agent tools to search, ask and read, by MCP over standard input and output."""
+    require_extra("serve")
+    from rag_runtime.server.mcp_tools import create_server
+    from rag_runtime.server.service import Service
+
+    create_server(Service(Index.open(store))).run("stdio")

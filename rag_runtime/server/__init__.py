@@ -1,0 +1,1 @@
+"""An index for other programs, over HTTP and MCP. Needs the "serve" extra."""

@@ -1,0 +1,20 @@
+"""The settings of the HTTP server. `.env.example` describes each."""
+
+import re
+
+from pydantic import Field, SecretStr, field_validator
+
+from rag_runtime.settings import EnvironmentSettings
+
+
+class ServerSettings(EnvironmentSettings):
+    server_token: SecretStr | None = None
+    server_hosts: str = ""
+    server_answers: int = Field(64, ge=1)
+
+    @field_validator("server_token")
+    @classmethod
+    def _fits_in_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is not None and not re.fullmatch(r"[!-~]+", token.get_secret_value()):
+            raise ValueError("use ASCII letters, digits and punctuation, with no spaces")
+        return token
