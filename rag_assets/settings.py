@@ -25,6 +25,10 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _optional(name: str | None) -> str | None:
+    return None if name == "none" else name
+
+
 def _reranker(name: str) -> str:
     return NO_RERANKER if name.lower() in ("", NO_RERANKER) else name
 
@@ -43,7 +47,7 @@ class BuildSettings(EnvironmentSettings):
     pdf_parser: Literal["pymupdf", "docling"] = "pymupdf"
     ocr: bool = True
     ocr_languages: str = Field("eng", pattern=r"^[\w/]+([+,][\w/]+)*$")
-    vision_llm: Annotated[str | None, AfterValidator(lambda name: None if name == "none" else name)] = None
+    vision_llm: Annotated[str | None, AfterValidator(_optional)] = None
 
     chunker: ChunkerName = DEFAULT_CHUNKER
     chunkers: Annotated[tuple[ChunkerName, ...], NoDecode, BeforeValidator(_names)] = ()  # (): only the default
@@ -55,6 +59,8 @@ class BuildSettings(EnvironmentSettings):
     query_prefix: str | None = None  # None: the model's own
     document_prefix: str | None = None
     reranker: Annotated[str, AfterValidator(_reranker)] = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    splade: Annotated[str | None, AfterValidator(_optional)] = None
+    precision: Literal["int8", "fp32"] = "int8"
     retriever: RetrieverName = DEFAULT_RETRIEVER
 
     @property
@@ -66,6 +72,7 @@ class RunSettings(EnvironmentSettings):
     """How runs go on this machine. The store does not remember these."""
 
     store: str = "data/store"
+    device: Literal["cpu", "cuda"] = "cpu"
     keep_releases: int = Field(5, ge=2)
     lock_timeout: float = Field(3600, ge=0)
     parse_timeout: float = Field(600, gt=0)

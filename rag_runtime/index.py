@@ -144,5 +144,7 @@ class Index:
     def _opened(self, release: str) -> Snapshot:
         with self._switching:
             if self._snapshot is None or self._snapshot.release.id != release:
-                self._snapshot = Snapshot(self._store, self._store.release(release), self._snapshot)
+                self._snapshot = Snapshot(
+                    self._store, self._store.release(release), self.settings.device, self._snapshot
+                )
             return self._snapshot

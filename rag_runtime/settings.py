@@ -1,6 +1,6 @@
 """The settings that apply when a question is asked. `.env.example` describes each."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -42,6 +42,7 @@ class EnvironmentSettings(BaseSettings):
 
 class Settings(EnvironmentSettings):
     store: str = "data/store"
+    device: Literal["cpu", "cuda"] = "cpu"
 
     # None leaves the choice to the release.
     chunker: ChunkerName | None = None
@@ -53,6 +54,7 @@ class Settings(EnvironmentSettings):
     candidates: int = Field(20, ge=1)
     rrf_k: int = Field(60, ge=0)
     fusion_weight: float = Field(0.5, ge=0, le=1)
+    sparse_side: Literal["bm25", "splade"] = "bm25"
     context_chars: int = Field(12_000, ge=1)
 
     prompt: str = "strict"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rag_runtime.errors import RagError
 
 CHUNKERS = ("fixed", "recursive", "semantic", "structured")
-FIRST_STAGES = ("dense", "bm25", "hybrid_rrf", "hybrid_weighted")
+FIRST_STAGES = ("dense", "bm25", "splade", "hybrid_rrf", "hybrid_weighted")
 RERANK = "+rerank"
 RETRIEVERS = tuple(name + suffix for name in FIRST_STAGES for suffix in ("", RERANK))
 
@@ -20,6 +20,10 @@ DEFAULT_RETRIEVER = "hybrid_weighted+rerank"
 class Retriever:
     first_stage: str
     rerank: bool
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.first_stage == "hybrid_weighted"
 
     @classmethod
     def named(cls, name: str) -> "Retriever":

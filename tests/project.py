@@ -17,14 +17,16 @@ from rag_assets.indexing.prune import prune
 from rag_assets.indexing.release import update_release
 from rag_assets.indexing.rollback import roll_back, rollback_target
 from rag_assets.indexing.sparse import update_sparse
+from rag_assets.indexing.splade import update_splade
 from rag_assets.indexing.summary import summarise
 from rag_assets.indexing.writer import writing
-from rag_runtime import Index
+from rag_runtime import Index, strategies
 from rag_runtime.store.reader import Store
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data/raw"
 RAG = Path(sys.executable).with_name("rag")
+RETRIEVERS = [name for name in strategies.RETRIEVERS if "splade" not in name]  # those that a default store has
 OWLS = "Barn owls hunt voles at night. They find them by sound alone."
 BREAD = "Sourdough bread rises because wild yeast ferments the flour. Bake it at 230 degrees."
 TIDES = "Spring tides come twice a month, when the sun and the moon are in line."
@@ -81,8 +83,8 @@ class Project:
             parsed, embedded = update_documents(build, writer).parsed, 0
             update_models(build, writer)
             for chunker in build.settings.served_chunkers:
-                for stage in (update_chunks, update_dense, update_sparse):
-                    embedded += stage(build, writer, chunker).embedded
+                for stage in (update_chunks, update_dense, update_sparse, update_splade):
+                    embedded += work.embedded if (work := stage(build, writer, chunker)) else 0
             update_release(build, writer, objection)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
 

@@ -9,6 +9,7 @@ from rag_assets.chunking.contract import Chunk, ChunkOptions
 from rag_assets.parsing.labels import header_text, heading_text
 from rag_runtime.document import Block, ParsedDocument, overlapping
 from rag_runtime.sentences import Span, divide, sentences
+from rag_runtime.store.schemas import HEADING_SEPARATOR
 
 LONGEST_LABEL = 160
 LONGEST_HEADER = 400
@@ -30,7 +31,7 @@ def structured(document: ParsedDocument, title: str, options: ChunkOptions) -> l
     chunks = []
     for section in _sections(document):
         labels = [label[:LONGEST_LABEL] for label in [title, *section.headings[-INNERMOST_HEADINGS:]] if label]
-        path = " › ".join({label.casefold(): label for label in labels}.values())
+        path = HEADING_SEPARATOR.join({label.casefold(): label for label in labels}.values())
         for start, end in _windows(document.text, section.blocks, options.size):
             tables = (headers.get(block.start) for block in overlapping(section.blocks, start, end))
             header = next(filter(None, tables), "")

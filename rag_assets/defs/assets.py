@@ -16,6 +16,7 @@ from rag_assets.indexing.documents import update_documents
 from rag_assets.indexing.models import fetch_models, update_models
 from rag_assets.indexing.release import update_release
 from rag_assets.indexing.sparse import update_sparse
+from rag_assets.indexing.splade import update_splade
 from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
 from rag_runtime.strategies import CHUNKERS
@@ -41,6 +42,8 @@ def _checked(
     build: Build, writer: Writer, stage: str, chunker: str, work: Work, **extra: Any
 ) -> dg.MaterializeResult[None]:
     found = faults(build, writer, stage, chunker)
+    if stage == "sparse" and build.settings.splade:
+        found |= faults(build, writer, "splade", chunker)
     results = []
     for name, kinds in CHECKS[stage].items():
         own = {kind: found[kind] for kind in kinds if kind in found}
@@ -102,10 +105,13 @@ def dense_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Mat
 
 @_partitioned("sparse", chunks)
 def sparse_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
-    """One row for each chunk: the stemmed terms that BM25 scores."""
+    """One row for each chunk: the stemmed terms that BM25 scores and, with RAG_SPLADE, its learned sparse vector."""
     with indexing.writing(context.log) as (build, writer):
         work = update_sparse(build, writer, context.partition_key)
-        return _checked(build, writer, "sparse", context.partition_key, work)
+        learned = update_splade(build, writer, context.partition_key)
+        return _checked(
+            build, writer, "sparse", context.partition_key, work, embedded=learned.embedded if learned else 0
+        )
 
 
 @dg.asset(group_name="indexing", kinds={"json"}, deps=[dense_index, sparse_index], check_specs=[_GATE_SPEC])

@@ -102,9 +102,12 @@ def evaluate() -> None:
 def _matrix(build: Build, evaluating: Evaluating) -> list[Strategy]:
     can_rerank = build.settings.reranker != NO_RERANKER
     defaults = [name for name in DEFAULT_RETRIEVERS if can_rerank or not name.endswith(RERANK)]
+    defaults += ["splade"] if build.settings.splade else []
     strategies = evaluating.strategies([*defaults, build.settings.retriever])
     if not can_rerank and any(strategy.retriever.endswith(RERANK) for strategy in strategies):
         raise RagError(f"A retriever asks for {RERANK}, but there is no reranker. Set RAG_RERANKER, or drop {RERANK}.")
+    if not build.settings.splade and any(strategy.retriever.startswith("splade") for strategy in strategies):
+        raise RagError("A retriever asks for splade, but no model is set for it. Set RAG_SPLADE.")
     return strategies
 
 

@@ -28,6 +28,8 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     query_prefix: str | None = None
     document_prefix: str | None = None
     reranker: str | None = None
+    splade: str | None = None
+    precision: str | None = None
     retriever: str | None = None
     encodings: list[str] | None = None
     pdf_parser: str | None = None

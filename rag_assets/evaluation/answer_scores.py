@@ -62,7 +62,7 @@ def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
     }
 
     def compute(missing: dict[int, Task]) -> Iterator[Result]:
-        embedder = Embedder(cell.release.contents.embedder, cell.build.store.model_file)
+        embedder = Embedder(cell.release.contents.embedder, cell.build.store.model_file, cell.settings.device)
         yield from (_unjudged(key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
         if judged := {key: task for key, task in missing.items() if task.metric != UNJUDGED}:
             yield from _judged(cell, judged, embedder)

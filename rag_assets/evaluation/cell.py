@@ -69,7 +69,7 @@ class Cell:
             [ref.fingerprint for _, ref in contents.chunkers[self.strategy.chunker] if ref],
             reranker and reranker.fingerprint,
             self.strategy,
-            self.settings.model_dump(include={"candidates", "rrf_k", "fusion_weight"}),
+            self.settings.model_dump(include={"candidates", "rrf_k", "fusion_weight", "sparse_side"}),
         )
 
     def stored(self, stage: str, ids: Sequence[int]) -> dict[int, Result]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from rag_assets.indexing.lock import require_own_folder
 from rag_assets.indexing.state import read_state
+from rag_assets.models.catalogues import FLASHRANK
 from rag_assets.settings import NO_RERANKER, BuildSettings, RunSettings
 from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.store.manifest import Release
@@ -63,10 +64,13 @@ def plan(request: Request) -> Build:
         remembered = {"docs": state.listing.folder}
 
     given = BuildSettings.load(**request.settings).model_dump(mode="json", exclude_unset=True)
-    given |= {name: _model_name(given[name]) for name in ("embedder", "reranker") if name in given}
+    given |= {name: _model_name(given[name]) for name in ("embedder", "reranker", "splade") if given.get(name)}
     if "docs" in given:
         given["docs"] = _absolute(given["docs"])
-    values = BuildSettings.model_construct().model_dump(mode="json") | remembered
+    values = BuildSettings.model_construct().model_dump(mode="json")
+    values |= {
+        "precision": "fp32" if run.device == "cuda" else "int8"
+    } | remembered  # a GPU has no kernels for most of int8
     if given.get("embedder", values["embedder"]) != values["embedder"]:
         values |= {"query_prefix": None, "document_prefix": None}  # they were for the other model
     values |= given
@@ -79,6 +83,8 @@ def plan(request: Request) -> Build:
             f"Invalid setting. RAG_CHUNK_OVERLAP ({settings.chunk_overlap}) must be less than "
             f"RAG_CHUNK_SIZE ({settings.chunk_size})."
         )
+    if settings.retriever.startswith("splade") and not settings.splade:
+        raise RagError("RAG_RETRIEVER asks for splade, but no model is set for it. Set RAG_SPLADE.")
     overrides = [
         f"{name} is now {_shown(value)}; the store had {_shown(remembered[name])}."
         for name, value in values.items()
@@ -117,6 +123,8 @@ def _reconcile_reranker(values: dict[str, Any], given: dict[str, Any], remembere
 
 
 def _model_name(name: str) -> str:
+    if name.startswith(FLASHRANK):
+        return FLASHRANK + _model_name(name.removeprefix(FLASHRANK))
     is_folder = name.startswith((".", "~", "/")) or (name != NO_RERANKER and Path(name).is_dir())
     return _absolute(name) if is_folder else name
 

@@ -12,7 +12,7 @@ from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.reader import REPAIR, Store
 
-STAGE_ASSETS = {"chunks": "chunks", "dense": "dense_index", "sparse": "sparse_index"}
+STAGE_ASSETS = {"chunks": "chunks", "dense": "dense_index", "sparse": "sparse_index", "splade": "sparse_index"}
 _ONE_ROW_A_CHUNK = {"one_row_a_chunk": ("duplicate rows", "orphaned rows", "chunks without a row")}
 # The faults that each stage's checks look for.
 CHECKS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -32,9 +32,9 @@ def faults(build: Build, writer: Writer, stage: str, chunker: str) -> dict[str, 
     source, ref = upstream(build, writer, chunker), writer.current(role)
     if ref is None:
         raise RagError(f"{STAGE_ASSETS[stage]}[{chunker}] has not been built. Materialise it first.")
-    if writer.state.tables[role].checked:
-        return {}
     store, chunks = build.store, current_chunks(writer, chunker, source)
+    if writer.state.tables[role].checked_with == chunks.name:
+        return {}
     ids = _column(store, ref, "id")
     found = {"duplicate rows": len(ids) - len(np.unique(ids))}
     if stage == "chunks":
@@ -46,7 +46,7 @@ def faults(build: Build, writer: Writer, stage: str, chunker: str) -> dict[str, 
     if stage == "dense":
         found["vectors that are not finite"] = _bad_vectors(store, ref, source.embedder.dimension)
     found = {fault: count for fault, count in found.items() if count}
-    writer.state.tables[role].checked = not found
+    writer.state.tables[role].checked_with = "" if found else chunks.name
     writer.save()
     return found
 

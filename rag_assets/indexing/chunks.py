@@ -59,9 +59,13 @@ def update_chunks(build: Build, writer: Writer, chunker: str) -> Work:
 def documents_by_source(store: Store, source: Upstream) -> dict[int, Row]:
     """The indexed documents, each under the id of everything that its chunks depend on."""
     documents = {}
-    for row in store.read(source.documents, ["document", "parsed_id", "digest", "title", "characters"]).to_pylist():
+    for row in store.read(
+        source.documents, ["document", "parsed_id", "digest", "title", "language", "characters"]
+    ).to_pylist():
         if row["digest"] is not None:
-            row["source_id"] = row_id(source.expected.chunking, row["document"], row["digest"], row["title"])
+            row["source_id"] = row_id(
+                source.expected.chunking, row["document"], row["digest"], row["title"], row["language"]
+            )
             documents[row["source_id"]] = row
     return documents
 
@@ -100,6 +104,7 @@ def _row(source: Row, document: ParsedDocument, chunk: Chunk) -> Row:
         "source_id": source["source_id"],
         "text_id": row_id(indexed_text(chunk.context, text)),
         "document": source["document"],
+        "language": source["language"],
         "text": text,
         **chunk._asdict(),
     }
@@ -110,6 +115,7 @@ class _Distances:
 
     def __init__(self, build: Build, writer: Writer, source: Upstream) -> None:
         self._store = build.store
+        self._device = build.run.device
         self._source = source
         lineage = fingerprint(CHUNKING_VERSION, source.embedder.fingerprint)
         self._table = writer.edit("sentence_distances", _DISTANCES, lineage=lineage, fresh=build.request.rebuild)
@@ -117,7 +123,7 @@ class _Distances:
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(self._source.embedder, self._store.model_file)
+        return Embedder(self._source.embedder, self._store.model_file, self._device)
 
     def of(self, batch: list[tuple[Row, ParsedDocument]]) -> dict[str, Floats]:
         texts = {row["digest"]: document.text for row, document in batch}

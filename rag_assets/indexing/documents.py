@@ -141,6 +141,7 @@ def _file_row(name: str, file: File, format_name: str, parsed: Row, previous: Ro
         "failure": None,
         "warnings": [*parsed["warnings"], *file.warnings],
         "title": title.encode(errors="replace").decode(),
+        "language": parsed["language"],
         "characters": parsed["characters"],
         "metadata": json.dumps(built_in | own_fields),
     }

@@ -38,13 +38,23 @@ class Expected:
     chunks: str
     dense: str
     sparse: str
+    splade: str | None
+
+    def by_stage(self) -> dict[str, str]:
+        return {stage: value for stage, value in vars(self).items() if value and stage != "chunking"}
 
 
-def expected(chunker: str, settings: BuildSettings, snapshot: str, embedder: str) -> Expected:
+def expected(chunker: str, settings: BuildSettings, snapshot: str, embedder: str, splade: str | None) -> Expected:
     depends_on = {
         "structured": (),
         "semantic": (settings.semantic_percentile, embedder),
     }.get(chunker, (settings.chunk_overlap,))
     chunking = fingerprint(CHUNKING_VERSION, chunker, settings.chunk_size, depends_on)
     chunks = fingerprint(chunking, snapshot)
-    return Expected(chunking, chunks, fingerprint(chunks, embedder), fingerprint(chunks, ANALYSIS_VERSION))
+    return Expected(
+        chunking,
+        chunks,
+        fingerprint(chunks, embedder),
+        fingerprint(chunks, ANALYSIS_VERSION),
+        splade and fingerprint(chunks, splade),
+    )

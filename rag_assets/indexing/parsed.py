@@ -10,6 +10,7 @@ from typing import Any
 from rag_assets import progress
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import fingerprint, row_id
+from rag_assets.indexing.language import language_of
 from rag_assets.indexing.lookup import Lookup
 from rag_assets.indexing.scan import File
 from rag_assets.indexing.writer import Writer
@@ -128,6 +129,7 @@ class ParsedContents:
             **parsed_columns(document),
             "id": job.id,
             "digest": fingerprint(document.text, document.blocks, document.pages),
+            "language": language_of(document.text),
             "failure": failure,
             "attempts": attempts,
             "retry_at": time.time() + pause if may_pass else None,

@@ -23,7 +23,7 @@ def prune(writer: Writer) -> Release:
     in_step = old.finished("documents") == contents.documents
     writer.state = WorkState(
         tables={role: old.tables[role] for role in kept_results if role in old.tables},
-        models={role: card for role in ("embedder", "reranker") if (card := getattr(contents, role))},
+        models={role: card for role in ("embedder", "reranker", "splade") if (card := getattr(contents, role))},
         last_run=old.last_run,
         questions=old.questions,
         rejected=old.rejected,
@@ -35,7 +35,7 @@ def prune(writer: Writer) -> Release:
         if results := old.finished(role):
             _copy(writer, role, results)
     chunkers = {
-        name: ChunkerTables.model_validate({stage: copies[f"{stage}_{name}"] for stage, _ in tables})
+        name: ChunkerTables.model_validate({stage: copies[f"{stage}_{name}"] for stage, ref in tables if ref})
         for name, tables in contents.chunkers.items()
     }
     tables = {"documents": copies["documents"], "parsed": copies["parsed"], "chunkers": chunkers}

@@ -64,13 +64,13 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
     """Raises unless every table of those chunkers matches the current documents and passes its checks."""
     sources = {chunker: upstream(build, writer, chunker) for chunker in chunkers}
     refs = {
-        (stage, chunker): writer.current(f"{stage}_{chunker}", getattr(source.expected, stage))
+        (stage, chunker): writer.current(f"{stage}_{chunker}", wanted)
         for chunker, source in sources.items()
-        for stage in STAGE_ASSETS
+        for stage, wanted in source.expected.by_stage().items()
     }
     if lagging := [f"{STAGE_ASSETS[stage]}[{chunker}]" for (stage, chunker), ref in refs.items() if ref is None]:
         raise RagError(
-            f"These partitions lag behind the documents or the settings: {', '.join(lagging)}. "
+            f"These partitions lag behind the documents or the settings: {', '.join(dict.fromkeys(lagging))}. "
             "Materialise them with the same settings, or run `reindex`."
         )
     for stage, chunker in refs:
@@ -90,11 +90,14 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
         documents=source.documents,
         parsed=source.parsed,
         chunkers={
-            chunker: ChunkerTables.model_validate({stage: refs[stage, chunker] for stage in STAGE_ASSETS})
+            chunker: ChunkerTables.model_validate(
+                {stage: ref for (stage, owner), ref in refs.items() if owner == chunker}
+            )
             for chunker in chunkers
         },
         embedder=source.embedder,
         reranker=reranker,
+        splade=source.splade,
         chunker=settings.chunker if settings.chunker in chunkers else chunkers[0],
         retriever=settings.retriever,
         rerank_threshold=rerank_threshold,

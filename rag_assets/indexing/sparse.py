@@ -25,8 +25,13 @@ def update_sparse(build: Build, writer: Writer, chunker: str) -> Work:
     missing = wanted[~np.isin(wanted, table.ids())]
     texts = Lookup(build.store, chunks)
     for first in range(0, len(missing), BATCH_CHUNKS):
-        rows = texts.take(missing[first : first + BATCH_CHUNKS], ["id", "context", "text"]).to_pylist()
-        table.append([{"id": row["id"], "terms": terms(indexed_text(row["context"], row["text"]))} for row in rows])
+        rows = texts.take(missing[first : first + BATCH_CHUNKS], ["id", "context", "text", "language"]).to_pylist()
+        table.append(
+            [
+                {"id": row["id"], "terms": terms(indexed_text(row["context"], row["text"]), row["language"])}
+                for row in rows
+            ]
+        )
         progress.report(f"Keywords ({chunker})", first + len(rows), len(missing))
     table.keep_only(wanted)
     return Work(table.finish(source.expected.sparse), len(missing))

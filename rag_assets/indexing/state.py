@@ -15,7 +15,7 @@ class WorkTable(BaseModel):
     name: str
     lineage: str = ""  # rows of another lineage, such as another model's vectors, go in another table
     finished: TableRef | None = None  # None from the first write of an update until its last
-    checked: bool = False
+    checked_with: str = ""  # the name of the chunks table that it has passed its checks against
 
 
 class Listing(BaseModel):

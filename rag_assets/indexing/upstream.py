@@ -15,6 +15,7 @@ class Upstream:
     documents: TableRef
     parsed: TableRef
     embedder: ModelCard
+    splade: ModelCard | None
     expected: Expected
 
 
@@ -25,9 +26,11 @@ def upstream(build: Build, writer: Writer, chunker: str) -> Upstream:
             "The documents have not been parsed yet. Materialise `parsed_documents` first, or run `reindex`."
         )
     embedder = current_card(build, writer, "embedder")
-    return Upstream(
-        documents, parsed, embedder, expected(chunker, build.settings, documents.fingerprint, embedder.fingerprint)
+    splade = current_card(build, writer, "splade") if build.settings.splade else None
+    wanted = expected(
+        chunker, build.settings, documents.fingerprint, embedder.fingerprint, splade.fingerprint if splade else None
     )
+    return Upstream(documents, parsed, embedder, splade, wanted)
 
 
 def current_chunks(writer: Writer, chunker: str, source: Upstream) -> TableRef:

@@ -94,13 +94,13 @@ class TableEdit:
             self._table.optimize(compaction_options={"target_rows_per_fragment": FRAGMENT_ROWS, "batch_size": 256})
         ref = self.now(fingerprint)
         if ref != self._work.finished:
-            self._work.finished, self._work.checked = ref, False
+            self._work.finished, self._work.checked_with = ref, ""
             self._writer.save()
         return ref
 
     def _begin(self) -> None:
         if self._work.finished:
-            self._work.finished, self._work.checked = None, False
+            self._work.finished, self._work.checked_with = None, ""
             self._writer.save()
 
 

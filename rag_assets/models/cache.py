@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from platformdirs import user_cache_path
 
 from rag_assets import progress
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.models.catalogues import FLASHRANK, adopt
 from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
 from rag_runtime.errors import RagError
 from rag_runtime.inference.session import TOKENIZER, WEIGHTS
@@ -22,24 +24,24 @@ _CARD = "card.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 
-def source_key(name: str, role: Role) -> str:
+def source_key(name: str, role: Role, precision: str) -> str:
     """Stands for a model without loading it. A hub name is taken to mean one model; a folder may be retrained."""
-    folder = Path(name)
+    folder = Path(name.removeprefix(FLASHRANK))
     files = sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_absolute() else []
     stamps = [(path.relative_to(folder).as_posix(), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return fingerprint(CONVERSION_VERSION, role, name, stamps)
+    return fingerprint(CONVERSION_VERSION, role, name, precision, stamps)
 
 
-def converted(name: str, role: Role) -> tuple[ModelCard, Path]:
+def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard, Path]:
     """The model's card, and the folder that holds its weights and tokenizer."""
-    folder = user_cache_path("rag-assets") / "models" / source_key(name, role)
+    folder = user_cache_path("rag-assets") / "models" / source_key(name, role, precision)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not all((folder / file).is_file() for file in (_CARD, WEIGHTS, TOKENIZER)):
             progress.note(f"Preparing the {role} {name}. This happens once on a machine.")
             draft = folder.with_suffix(".draft")
             try:
-                _prepare(name, role, draft)
+                _prepare(name, role, precision, draft)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
             finally:
@@ -47,15 +49,19 @@ def converted(name: str, role: Role) -> tuple[ModelCard, Path]:
     return ModelCard.model_validate_json((folder / _CARD).read_bytes()), folder
 
 
-def _prepare(name: str, role: Role, draft: Path) -> None:
+def _prepare(name: str, role: Role, precision: str, draft: Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    source = Path(name) if Path(name).is_absolute() else _download(name, role)
-    if not source.is_dir():
-        raise RagError(f"There is no folder {name}. Set RAG_{role.upper()} to a model's folder or its hub name.")
+    folder = Path(name.removeprefix(FLASHRANK))
+    if folder.is_absolute() and not folder.is_dir():
+        raise RagError(f"There is no folder {folder}. Set RAG_{role.upper()} to a model's folder or its hub name.")
+    if role == "splade" or (role == "reranker" and name.startswith(FLASHRANK)):
+        job = partial(adopt, name, role, draft)
+    else:
+        job = partial(convert, folder if folder.is_absolute() else _download(name, role), name, role, precision, draft)
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            card = pool.submit(convert, source, name, role, draft).result()
+            card = pool.submit(job).result()
     except Exception as error:  # torch and transformers raise every kind
         raise RagError(
             f"The {role} {name} cannot be used: {_first_line(error)}. Set RAG_{role.upper()} to another model."

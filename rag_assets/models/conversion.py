@@ -16,7 +16,7 @@ from rag_runtime.inference.reranker import Reranker
 from rag_runtime.inference.session import TOKENIZER, WEIGHTS, Floats
 from rag_runtime.store.manifest import ModelCard
 
-Role = Literal["embedder", "reranker"]
+Role = Literal["embedder", "reranker", "splade"]
 
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -30,7 +30,7 @@ _LEAST_COSINE = 0.97
 _LARGEST_LOGIT_ERROR = 0.75
 
 
-def convert(source: Path, name: str, role: Role, target: Path) -> ModelCard:
+def convert(source: Path, name: str, role: Role, precision: str, target: Path) -> ModelCard:
     """Writes the weights and the tokenizer to `target`. Run it in a process of its own: torch holds on to memory."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
@@ -49,7 +49,7 @@ def convert(source: Path, name: str, role: Role, target: Path) -> ModelCard:
     shutil.copyfile(full / TOKENIZER, target / TOKENIZER)
     try:
         # The full int8 range overflows on x86 processors without VNNI.
-        for reduce_range in (False, True):
+        for reduce_range in (False, True) if precision == "int8" else ():
             quantize_dynamic(
                 full / WEIGHTS,
                 target / WEIGHTS,

@@ -14,7 +14,8 @@ TURNS_KEPT = 6
 LONGEST_TURN = 2000
 _REFERS_BACK = re.compile(
     r"^\W*(and|but|also|what about|how about|what else)\b"
-    r"|\b(it|its|they|them|their|he|him|his|she|her|this|these|those|the same|that one|instead)\b|\b(that|there|then)\W*$",
+    r"|\b(it|its|they|them|their|he|him|his|she|her|this|these|those|the same|that one|instead)\b"
+    r"|\b(that|there|then)\W*$",
     re.IGNORECASE,
 )
 

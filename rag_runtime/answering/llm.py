@@ -5,6 +5,7 @@ import re
 import time
 import warnings
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -117,13 +118,14 @@ class Llm:
             messages=messages, stream=True, stream_options={"include_usage": True}, **self.options
         )
         usage = reason = None
-        for chunk in chunks:
-            usage = getattr(chunk, "usage", None) or usage
-            for choice in chunk.choices:
-                reason = choice.finish_reason or reason
-                if choice.delta.content and (parts or choice.delta.content.strip()):
-                    parts.append(choice.delta.content)
-                    yield choice.delta.content
+        with closing(chunks):  # so that the provider stops writing for a reader who has gone
+            for chunk in chunks:
+                usage = getattr(chunk, "usage", None) or usage
+                for choice in chunk.choices:
+                    reason = choice.finish_reason or reason
+                    if choice.delta.content and (parts or choice.delta.content.strip()):
+                        parts.append(choice.delta.content)
+                        yield choice.delta.content
         return usage, reason
 
     def _usage(self, usage: Any) -> Usage:

@@ -6,33 +6,42 @@ Dynamic int8 scales by batch, so a batched result would depend on the other text
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from math import ceil
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_runtime.errors import StoreReadError
+from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.store.manifest import ModelCard
 from rag_runtime.store.reader import REPAIR
 
 Floats = NDArray[np.float32]
+Device = Literal["cpu", "cuda"]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WEIGHTS = "model.onnx"
 TOKENIZER = "tokenizer.json"
+_NO_GPU = (
+    "RAG_DEVICE is cuda, but onnxruntime finds no usable GPU. "
+    "Install onnxruntime-gpu in place of onnxruntime on a machine with CUDA, or set RAG_DEVICE=cpu."
+)
+# Common words that a vocabulary holds whole if its model was trained on their language.
+_ENGLISH_WORDS = "because through which without should government"
+_OTHER_WORDS = "werden zwischen toujours parce porque siempre perché worden который"
 
 
 class Session:
-    def __init__(self, card: ModelCard, read: Callable[[ModelCard, str], bytes]) -> None:
+    def __init__(self, card: ModelCard, read: Callable[[ModelCard, str], bytes], device: Device = "cpu") -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
         self.card = card
         weights, vocabulary = read(card, WEIGHTS), read(card, TOKENIZER)
+        providers = execution_providers(device)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -40,20 +49,32 @@ class Session:
             self.tokenizer = Tokenizer.from_buffer(vocabulary)
             # The fused kernel is four times slower on a CPU than the two that it replaces.
             self._model = onnxruntime.InferenceSession(
-                weights, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+                weights, options, providers, disabled_optimizers=["SkipLayerNormFusion"]
             )
         except Exception as error:  # neither library has a base class for its errors
             raise StoreReadError(f"The model {card.name} does not load ({str(error)[:200]}). {REPAIR}") from error
+        if providers[0] not in self._model.get_providers():  # onnxruntime would go on with the CPU
+            raise RagError(_NO_GPU)
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text
         self._inputs = [node.name for node in self._model.get_inputs()]
+
+    @cached_property
+    def is_english_only(self) -> bool:
+        def whole(words: str) -> float:
+            lengths = [len(self.tokenizer.encode(f" {word}", add_special_tokens=False)) for word in words.split()]
+            return lengths.count(1) / len(lengths)
+
+        return whole(_ENGLISH_WORDS) > 0.8 and whole(_OTHER_WORDS) < 0.2
 
     def run(self, encoding: Any) -> Floats:
         values = {
             "input_ids": encoding.ids,
             "attention_mask": encoding.attention_mask,
             "token_type_ids": encoding.type_ids,
+            "input_mask": encoding.attention_mask,  # BERT's original names, which some exports keep
+            "segment_ids": encoding.type_ids,
         }
         feed = {name: np.array([values[name]], np.int64) for name in self._inputs}
         output: Floats = self._model.run(None, feed)[0][0]
@@ -69,6 +90,16 @@ class Session:
         step = ceil(len(offsets) / ceil(len(offsets) / room))
         cuts = sorted({start for start, _ in offsets[step::step]} - {0}) or [len(text) // 2]
         return [piece for span in pairwise([0, *cuts, len(text)]) for piece in self.fitted(text[slice(*span)], encode)]
+
+
+def execution_providers(device: Device) -> list[str]:
+    if device == "cpu":
+        return ["CPUExecutionProvider"]
+    import onnxruntime
+
+    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        raise RagError(_NO_GPU)
+    return ["CUDAExecutionProvider", "CPUExecutionProvider"]
 
 
 def core_count() -> int:

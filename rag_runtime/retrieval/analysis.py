@@ -1,13 +1,18 @@
 """Text to the terms of the keyword index. Chunks and questions go through the same function."""
 
+import re
 import threading
 import unicodedata
 
 import regex
 import Stemmer
 
+ENGLISH = "en"
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:(?<=\d)[.,]\d+)*", regex.VERSION1)
+_MIXED = re.compile(r"\d[^\d.]|[^\d.]\d")
+_LETTERS_OR_NUMBER = re.compile(r"\d[\d.]*|\D+")
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
 # Words that are also names or symbols ("IT", "US", "WHO", vitamin "A") are kept when written in capitals.
 _STOP_WORDS = frozenset(
@@ -17,18 +22,36 @@ _STOP_WORDS = frozenset(
 _per_thread = threading.local()  # a stemmer is not thread-safe
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, *languages: str) -> list[str]:
+    """Stemmed as English, or as each of those languages in turn, without the stems that an earlier one gave."""
     text = unicodedata.normalize("NFKC", text)
     words = [
         folded.replace(",", "")
         for word in _WORD.findall(text)
         if (folded := word.casefold()) not in _STOP_WORDS or (word.isupper() and word != "I")
     ]
-    if not hasattr(_per_thread, "stemmer"):
-        _per_thread.stemmer = Stemmer.Stemmer("english")
-    stems: list[str] = _per_thread.stemmer.stemWords(words)
+    # "FY2018" and "2023Q2" are also found by their parts.
+    words = [
+        part
+        for word in words
+        for part in ([word, *_LETTERS_OR_NUMBER.findall(word)] if _MIXED.search(word) else (word,))
+    ]
+    stems: list[str] = []
+    for language in languages or (ENGLISH,):
+        earlier = set(stems)
+        stems += [stem for stem in _stemmed(words, language) if stem not in earlier]
     if not text.isascii():
         # Scripts without spaces are indexed as characters and pairs of them, which needs no dictionary.
         for run in _UNSPACED_RUN.findall(text):
             stems += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
     return stems
+
+
+def _stemmed(words: list[str], language: str) -> list[str]:
+    stemmers = vars(_per_thread)
+    if language not in stemmers:
+        try:
+            stemmers[language] = Stemmer.Stemmer(language)
+        except KeyError:
+            stemmers[language] = None
+    return stemmers[language].stemWords(words) if stemmers[language] else words

@@ -1,40 +1,97 @@
 """BM25 over the stored terms of one release's chunks, so that its statistics never count a deleted one."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
 
 from rag_runtime.inference.session import Floats
+
+Rows = NDArray[np.intp]
 
 K1 = 1.2
 B = 0.75
 
 
+def rarity(holders: ArrayLike, total: ArrayLike) -> Floats:
+    """Lucene's inverse document frequency, which stays positive in a folder of two or three files."""
+    count = np.asarray(holders, np.float32)
+    values: Floats = np.log1p((np.asarray(total, np.float32) - count + 0.5) / (count + 0.5))
+    return values
+
+
 class Bm25:
-    def __init__(self, terms: pa.ListArray) -> None:
+    def __init__(self, terms: pa.ListArray, length_weight: float = B) -> None:
         from scipy.sparse import csc_array  # not loaded by the pipeline or by `rag status`
 
         encoded = terms.flatten().dictionary_encode()
         self._columns = {term: column for column, term in enumerate(encoded.dictionary.to_pylist())}
-        rows = pc.list_parent_indices(terms).to_numpy()
+        self._sequence = encoded.indices.to_numpy()
+        self._lengths = pc.list_value_length(terms).to_numpy()
+        self._offsets = np.cumsum(self._lengths) - self._lengths
+        rows = np.repeat(np.arange(len(terms), dtype=np.int32), self._lengths)
         self._counts = csc_array(
-            (np.ones(len(rows), np.float32), (rows, encoded.indices.to_numpy())),
-            shape=(len(terms), len(self._columns)),
+            (np.ones(len(rows), np.float32), (rows, self._sequence)), shape=(len(terms), len(self._columns))
         )
-        lengths = np.bincount(rows, minlength=len(terms))
-        self._saturation = (K1 * (1 - B + B * lengths * len(terms) / max(1, len(rows)))).astype(np.float32)
+        relative_lengths = self._lengths * (len(terms) / max(1, len(rows)))
+        self._saturation = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def holders(self, term: str) -> Rows:
+        """The rows that hold the term, ascending."""
+        rows: Rows = self._counts.indices[self._postings(term)]
+        return rows
+
+    def rarity(self, term: str) -> float:
+        postings = self._postings(term)
+        return math.log1p((len(self) - (postings.stop - postings.start) + 0.5) / (postings.stop - postings.start + 0.5))
 
     def scores(self, query: Sequence[str]) -> Floats:
-        total = len(self._saturation)
-        scores = np.zeros(total, np.float32)
+        scores = np.zeros(len(self), np.float32)
         for term, repeats in Counter(query).items():
-            if (column := self._columns.get(term)) is not None:
-                postings = slice(*self._counts.indptr[column : column + 2])
-                rows, counts = self._counts.indices[postings], self._counts.data[postings]
-                # Lucene's form, which stays positive in a folder of two or three files.
-                rarity = float(np.log1p((total - len(rows) + 0.5) / (len(rows) + 0.5)))
-                scores[rows] += repeats * rarity * counts * (K1 + 1) / (counts + self._saturation[rows])
+            rows = self.holders(term)
+            scores[rows] += repeats * self.rarity(term) * self.saturated(self._counts.data[self._postings(term)], rows)
         return scores
+
+    def saturated(self, counts: Floats, rows: Rows) -> Floats:
+        """BM25's weight for that many occurrences in those rows, which run along the last axis."""
+        weights: Floats = counts * (K1 + 1) / (counts + self._saturation[rows])
+        return weights
+
+    def occurrences(self, query: Sequence[str], rows: Rows) -> tuple[Floats, Floats]:
+        """How often each distinct term is in each row, and each distinct pair of neighbouring terms."""
+        distinct = list(dict.fromkeys(query))
+        lengths = self._lengths[rows]
+        owners = np.repeat(np.arange(len(rows)), lengths)
+        sequence = self._sequence[
+            np.repeat(self._offsets[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(len(owners))
+        ]
+        columns = np.array([self._columns.get(term, -1) for term in distinct])
+        order = np.argsort(columns)
+        positions = np.flatnonzero(np.isin(sequence, columns))
+        found, owners = order[np.searchsorted(columns[order], sequence[positions])], owners[positions]
+        terms = np.zeros((len(distinct), len(rows)), np.float32)
+        np.add.at(terms, (found, owners), 1)
+
+        number = {term: at for at, term in enumerate(distinct)}
+        wanted = np.unique([number[first] * len(distinct) + number[second] for first, second in pairwise(query)])
+        codes = found[:-1] * len(distinct) + found[1:]
+        is_pair = (np.diff(positions) == 1) & (np.diff(owners) == 0) & np.isin(codes, wanted)
+        pairs = np.zeros((len(wanted), len(rows)), np.float32)
+        np.add.at(pairs, (np.searchsorted(wanted, codes[is_pair]), owners[1:][is_pair]), 1)
+        return terms, pairs
+
+    def _postings(self, term: str) -> slice:
+        column = self._columns.get(term)
+        return (
+            slice(0, 0)
+            if column is None
+            else slice(int(self._counts.indptr[column]), int(self._counts.indptr[column + 1]))
+        )

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from rag_runtime.errors import StoreReadError
+from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.inference.session import Floats
-from rag_runtime.retrieval.bm25 import Bm25
+from rag_runtime.inference.splade import SparseVector
+from rag_runtime.retrieval.bm25 import Bm25, Rows
 from rag_runtime.store.manifest import ChunkerTables, TableRef
 from rag_runtime.store.reader import REPAIR, Store
-
-Rows = NDArray[np.intp]
 
 
 class ChunkIndex:
     """Rows are in order of document and start, so a ranking never depends on the order of past updates."""
 
-    def __init__(self, store: Store, tables: ChunkerTables, paths: Sequence[str]) -> None:
+    def __init__(self, store: Store, tables: ChunkerTables, paths: Sequence[str], languages: Sequence[str]) -> None:
+        self.languages = tuple(sorted(set(languages)))
         self._store = store
         self._tables = tables
         chunks = store.read(tables.chunks, ["id", "document", "start", "end", "context"])
@@ -30,12 +30,32 @@ class ChunkIndex:
         self.documents: Rows = pc.index_in(chunks["document"], pa.array(paths, pa.string())).to_numpy()
         self.starts: Rows = chunks["start"].to_numpy()
         self.ends: Rows = chunks["end"].to_numpy()
+        self._first_rows = np.searchsorted(self.documents, np.arange(len(paths) + 1))
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def context(self, row: int) -> str:
         return str(self._contexts[row].as_py())
+
+    def contexts(self, rows: Rows) -> list[str]:
+        contexts: list[str] = self._contexts.take(rows).to_pylist()
+        return contexts
+
+    def neighbourhood(self, rows: Rows, reach: int) -> tuple[Rows, Rows]:
+        """For each row, the first and the one after the last of its document's rows within that reach."""
+        documents = self.documents[rows]
+        first, stop = self._first_rows[documents], self._first_rows[documents + 1]
+        return np.maximum(rows - reach, first), np.minimum(rows + reach + 1, stop)
+
+    def vectors(self, rows: Rows) -> Floats:
+        return self._vectors[rows]
+
+    def learned_scores(self, query: SparseVector) -> Floats:
+        tokens, weights = query
+        known = tokens < self._learned.shape[1]
+        scores: Floats = self._learned[:, tokens[known]] @ weights[known]
+        return scores
 
     def cosines(self, query: Floats) -> Floats:
         # Unlike a matrix product, this rounds alike in every row, so equal chunks tie exactly.
@@ -51,6 +71,17 @@ class ChunkIndex:
         column = self._aligned(self._tables.dense, "vector")
         vectors: Floats = column.flatten().to_numpy().reshape(len(self), column.type.list_size)
         return vectors
+
+    @cached_property
+    def _learned(self) -> Any:
+        from scipy.sparse import csr_array
+
+        if self._tables.splade is None:
+            raise QueryError("This chunker has no SPLADE index. Set RAG_SPLADE and run `rag index`.")
+        tokens, weights = (self._aligned(self._tables.splade, column) for column in ("tokens", "weights"))
+        ids = tokens.flatten().to_numpy()
+        shape = (len(self), ids.max(initial=0) + 1)
+        return csr_array((weights.flatten().to_numpy(), ids, tokens.offsets.to_numpy()), shape).tocsc()
 
     def _aligned(self, ref: TableRef, column: str) -> pa.Array:
         table = self._store.read(ref, ["id", column])

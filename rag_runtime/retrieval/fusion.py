@@ -3,7 +3,7 @@
 import numpy as np
 
 from rag_runtime.inference.session import Floats
-from rag_runtime.retrieval.chunk_index import Rows
+from rag_runtime.retrieval.bm25 import Rows
 
 
 def best(scores: Floats, rows: Rows, count: int) -> Rows:

@@ -2,12 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from rag_runtime.retrieval.ranking import Hit
 from rag_runtime.sentences import Span, divide, sentences, trim
 
 # A passage stops growing at this many times the length of the chunk that would join it.
 GROWTH_LIMIT = 4
+
+
+class Hit(NamedTuple):
+    document: int
+    start: int
+    end: int
+    score: float
+    rows: tuple[int, ...]  # the chunks that it is made of, best first
 
 
 def merge(hits: Iterable[Hit], text_of: Callable[[int], str], count: int | None, budget: int | None) -> list[Hit]:

@@ -4,11 +4,12 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from rag_runtime.document import overlapping
-from rag_runtime.errors import RagError
+from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
 from rag_runtime.retrieval.filters import Where
-from rag_runtime.retrieval.merging import merge
-from rag_runtime.retrieval.ranking import Hit, Ranker
+from rag_runtime.retrieval.merging import Hit, merge
+from rag_runtime.retrieval.packing import pack
+from rag_runtime.retrieval.ranking import Ranker
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
 from rag_runtime.strategies import Retriever
@@ -28,16 +29,16 @@ class Query:
 
     def __post_init__(self) -> None:
         if not isinstance(self.question, str) or not self.question.strip():
-            raise RagError("The question is empty. Ask one in words.")
+            raise QueryError("The question is empty. Ask one in words.")
         if len(self.question) > LONGEST_QUESTION:
-            raise RagError(f"The question is longer than {LONGEST_QUESTION:,} characters. Shorten it.")
+            raise QueryError(f"The question is longer than {LONGEST_QUESTION:,} characters. Shorten it.")
         try:
             self.question.encode()
         except UnicodeEncodeError:
-            raise RagError("The question holds bytes that are not text. Send it as UTF-8.") from None
+            raise QueryError("The question holds bytes that are not text. Send it as UTF-8.") from None
         for name, value in (("k", self.k), ("max_chars", self.max_chars)):
             if value is not None and (not hasattr(value, "__index__") or value < 1):
-                raise RagError(f"{name} must be a whole number of at least 1, not {value!r}.")
+                raise QueryError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,17 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     ranker = Ranker(snapshot, settings, query.question, chunker, query.where)
     # Enough to fill the request even when most chunks merge with a neighbour.
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
-    hits = merge(ranker.hits(retriever, depth), lambda number: snapshot.parsed(number).text, count, query.max_chars)
+    ranked = ranker.hits(retriever, depth)
+
+    def text_of(number: int) -> str:
+        return snapshot.parsed(number).text
+
+    packed = (
+        pack(ranked, text_of, ranker.coverage, query.max_chars)
+        if query.max_chars and not count and retriever.is_weighted
+        else []
+    )
+    hits = packed or merge(ranked, text_of, count, query.max_chars)
     return Found([_passage(ranker, hit) for hit in hits], hits, ranker)
 
 

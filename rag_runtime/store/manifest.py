@@ -36,6 +36,7 @@ class ChunkerTables(Record):
     chunks: TableRef
     dense: TableRef
     sparse: TableRef
+    splade: TableRef | None = None
 
 
 class Contents(Record):
@@ -47,6 +48,7 @@ class Contents(Record):
     chunkers: dict[str, ChunkerTables]
     embedder: ModelCard
     reranker: ModelCard | None
+    splade: ModelCard | None = None
     chunker: str
     retriever: str
     rerank_threshold: float | None = None  # None: the default
@@ -62,11 +64,11 @@ class Contents(Record):
 
     def tables(self) -> dict[str, TableRef]:
         """By role: `documents`, `parsed`, and `chunks_fixed` and the like."""
-        built = {f"{stage}_{name}": ref for name, tables in self.chunkers.items() for stage, ref in tables}
+        built = {f"{stage}_{name}": ref for name, tables in self.chunkers.items() for stage, ref in tables if ref}
         return {"documents": self.documents, "parsed": self.parsed, **built}
 
     def models(self) -> list[ModelCard]:
-        return [card for card in (self.embedder, self.reranker) if card]
+        return [card for card in (self.embedder, self.reranker, self.splade) if card]
 
 
 class Release(Record):

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from rag_runtime.document import Block, PageSpan, ParsedDocument
 
+HEADING_SEPARATOR = " › "  # in the first line of a chunk's context
+
 _SPAN = [("start", pa.int32()), ("end", pa.int32())]
 _CORNERS = [(name, pa.float32()) for name in ("x0", "y0", "x1", "y1")]
 
@@ -21,6 +23,7 @@ DOCUMENTS = pa.schema(
         ("failure", pa.string()),
         ("warnings", pa.list_(pa.string())),
         ("title", pa.string()),
+        ("language", pa.string()),
         ("characters", pa.int64()),
         ("metadata", pa.string()),
     ]
@@ -37,6 +40,7 @@ PARSED = pa.schema(
         ("awaits", pa.list_(pa.string())),
         ("characters", pa.int64()),
         ("title", pa.string()),
+        ("language", pa.string()),
         ("page_count", pa.int32()),
         ("fields", pa.string()),
         ("warnings", pa.list_(pa.string())),
@@ -54,12 +58,16 @@ CHUNKS = pa.schema(
         ("text_id", pa.int64()),
         ("document", pa.string()),
         *_SPAN,
+        ("language", pa.string()),
         ("context", pa.string()),
         ("text", pa.string()),
     ]
 )
 
 SPARSE = pa.schema([("id", pa.int64()), ("terms", pa.list_(pa.string()))])
+SPLADE = pa.schema(
+    [("id", pa.int64()), ("text_id", pa.int64()), ("tokens", pa.list_(pa.int32())), ("weights", pa.list_(pa.float32()))]
+)
 
 
 def dense_schema(dimension: int) -> pa.Schema:

@@ -106,7 +106,7 @@ def test_a_first_run_that_dies_at_any_commit_point_is_finished_by_the_next(tmp_p
 
 
 def test_an_interrupted_run_resumes_from_its_finished_batches(project, monkeypatch):
-    monkeypatch.setattr("rag_assets.indexing.dense.BATCH_TEXTS", 10)
+    monkeypatch.setattr("rag_assets.indexing.encoding.BATCH_TEXTS", 10)
     project.write(log=prose(1, 120))
     embed, calls = Embedder.documents, iter(range(2))
     with monkeypatch.context() as patch, pytest.raises(StopIteration):

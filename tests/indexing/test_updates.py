@@ -9,8 +9,8 @@ import pytest
 
 from rag_assets.indexing import documents
 from rag_runtime import RagError
-from rag_runtime.strategies import CHUNKERS, RETRIEVERS
-from tests.project import BREAD, OWLS, TIDES, Project, prose
+from rag_runtime.strategies import CHUNKERS
+from tests.project import BREAD, OWLS, RETRIEVERS, TIDES, Project, prose
 
 LONG = "# Log\n\n" + prose(1, 150)
 

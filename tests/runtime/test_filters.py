@@ -4,8 +4,7 @@ from datetime import date
 import pytest
 
 from rag_runtime import RagError
-from rag_runtime.strategies import RETRIEVERS
-from tests.project import BREAD, OWLS, Project
+from tests.project import BREAD, OWLS, RETRIEVERS, Project
 
 QUOTED = 'it\'s "x"; OR 1=1 --'
 

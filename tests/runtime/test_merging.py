@@ -3,8 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rag_runtime.retrieval.merging import merge
-from rag_runtime.retrieval.ranking import Hit
+from rag_runtime.retrieval.merging import Hit, merge
 
 TEXT = "Nine long. " * 100  # a sentence starts every 11 characters
 

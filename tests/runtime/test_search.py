@@ -5,8 +5,8 @@ from itertools import combinations
 import pytest
 
 from rag_runtime import Index, RagError
-from rag_runtime.strategies import CHUNKERS, RETRIEVERS
-from tests.project import BREAD, OWLS
+from rag_runtime.strategies import CHUNKERS
+from tests.project import BREAD, OWLS, RETRIEVERS
 
 BATTERY = "How long can the battery supply the island during an outage?"
 

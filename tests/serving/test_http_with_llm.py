@@ -62,7 +62,6 @@ def test_a_broken_stream_ends_with_an_error_event(sample_store, llm):
     assert (name, last["error"]["code"], len(last["passages"])) == ("error", "llm_failed", 5)
 
 
-@pytest.mark.xfail(strict=True, reason="Llm._streamed does not close litellm's stream")
 def test_a_client_that_hangs_up_ends_the_llms_stream_and_frees_its_slot(sample_store, llm, monkeypatch):
     cut_off = threading.Event()
 
