@@ -34,6 +34,7 @@ class Citation:
     marker: int  # the passage's number, from 1, as cited in the answer
     passage: Passage
     quote: str
+    start: int  # of the quote, in the document's text
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ def source_list(index: Index, passages: Sequence[Passage], citations: Sequence[C
 
 
 def _span(citation: Citation) -> Span:
-    start = citation.passage.start + citation.passage.text.index(citation.quote)
-    return start, start + len(citation.quote)
+    return citation.start, citation.start + len(citation.quote)
 
 
 def _source(index: Index, number: int, passage: Passage, quotes: list[Span], is_open: bool) -> str:

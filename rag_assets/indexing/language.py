@@ -17,7 +17,7 @@ def language_of(text: str) -> str:
     letters = [character for character in sample if character.isalpha()]
     is_latin = 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)
     is_prose = len(words) >= FEWEST_WORDS and 4 * len(words) >= len(sample.split()) - sample.count("|")
-    if is_latin and (not is_prose or 20 * sum(word in _ENGLISH_WORDS for word in words) >= len(words)):
+    if is_latin and (not is_prose or 12 * sum(word in _ENGLISH_WORDS for word in words) >= len(words)):
         return ENGLISH
     import py3langid  # loading its model takes longer than all the above does for a thousand documents
 

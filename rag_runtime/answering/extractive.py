@@ -4,61 +4,97 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rag_runtime.answering.guard import LOGITS_A_UNIT
 from rag_runtime.answering.markers import disarmed
-from rag_runtime.document import overlapping
+from rag_runtime.document import CELL_SEPARATOR, overlapping
 from rag_runtime.inference.session import Floats
 from rag_runtime.results import Citation
 from rag_runtime.retrieval.search import Found
 from rag_runtime.sentences import sentences
 from rag_runtime.store.schemas import indexed_text
 
-PASSAGES_READ = 3
+CHUNKS_READ = 3
+SENTENCES_SCORED = 6
 MOST_QUOTES = 3
-ANSWER_CHARACTERS = 450
-LOGIT_MARGIN = 3.0
-COSINE_MARGIN = 0.1
+ANSWER_CHARACTERS = 420
+SUMMARY_SENTENCE = 40
+# In logits: how far behind the best a sentence may be, and what a chunk's rank and the question's terms add.
+MARGIN = 4.0
+RANK_PENALTY = 1.0
+COVERAGE_BONUS = 2.0
 
 
 class _Sentence(NamedTuple):
     marker: int
     start: int
     text: str
+    row: int  # of its chunk
 
 
 def quote_answer(found: Found, said: str = "") -> tuple[str, list[Citation]]:
-    """`said` is the earlier answers that a follow-up leans on, which it should not merely repeat."""
-    candidates = _sentences(found)
+    """`said` is the earlier answer that a follow-up leans on, which it should not merely repeat."""
+    rows = found.best_rows(CHUNKS_READ)
+    candidates = _sentences(found, rows)
     candidates = [one for one in candidates if " ".join(one.text.split()) not in said] or candidates
-    scores, margin = _scores(found, candidates)
+    priors = np.array(
+        [COVERAGE_BONUS * found.ranker.coverage(one.text) - RANK_PENALTY * rows.index(one.row) for one in candidates]
+    )
+    likeliest = np.argsort(-priors, kind="stable")[:SENTENCES_SCORED]
+    candidates = [candidates[at] for at in likeliest]
+    scores = priors[likeliest] + _model_scores(found, candidates)
     chosen: list[_Sentence] = []
     for position in np.argsort(-scores, kind="stable"):
         sentence = candidates[position]
-        if len(chosen) == MOST_QUOTES or scores[position] < scores.max() - margin:
+        if len(chosen) == MOST_QUOTES or scores[position] < scores.max() - MARGIN:
             break
         fits = sum(len(other.text) for other in chosen) + len(sentence.text) <= ANSWER_CHARACTERS
         if not chosen or (fits and all(sentence.text != other.text for other in chosen)):
             chosen.append(sentence)
-    chosen = sorted(chosen, key=lambda sentence: (sentence.marker != chosen[0].marker, sentence))
-    citations = [Citation(one.marker, found.passages[one.marker - 1], one.text) for one in chosen]
-    return " ".join(f"{disarmed(' '.join(cited.quote.split()))} [{cited.marker}]" for cited in citations), citations
+    return _cited(found, sorted(chosen, key=lambda sentence: (sentence.marker != chosen[0].marker, sentence)))
 
 
-def _sentences(found: Found) -> list[_Sentence]:
+def quote_overview(found: Found) -> tuple[str, list[Citation]]:
+    """The first full sentence of each chunk."""
+    groups = [_sentences(found, [row]) for row in found.best_rows(len(found.ranked))]
+    leads = [next((one for one in group if len(one.text) >= SUMMARY_SENTENCE), group[0]) for group in groups if group]
+    return _cited(found, list({one.start: one for one in leads}.values()))
+
+
+def _cited(found: Found, chosen: list[_Sentence]) -> tuple[str, list[Citation]]:
+    citations = [Citation(one.marker, found.passages[one.marker - 1], one.text, one.start) for one in chosen]
+    return " ".join(f"{_shown(cited)} [{cited.marker}]" for cited in citations), citations
+
+
+def _shown(citation: Citation) -> str:
+    """A row of a table means little without its column names."""
+    text, header = " ".join(citation.quote.split()), citation.passage.context.partition("\n")[2]
+    is_row = CELL_SEPARATOR in text and header and len(header) <= ANSWER_CHARACTERS // 2 and header not in text
+    return disarmed(f"({header}) {text.strip('| ')}" if is_row else text)
+
+
+def _sentences(found: Found, rows: list[int]) -> list[_Sentence]:
     """Headings repeat a question's words without answering it, so they are quoted only for want of anything else."""
-    body: list[_Sentence] = []
-    headings: list[_Sentence] = []
-    for marker, hit in enumerate(found.hits[:PASSAGES_READ], 1):
-        parsed = found.ranker.snapshot.parsed(hit.document)
-        for start, end in sentences(parsed.text, hit.start, hit.end):
-            kinds = {block.kind for block in overlapping(parsed.blocks, start, end)}
-            is_heading = kinds <= {"heading", "sheet", "table_header"}
-            (headings if is_heading else body).append(_Sentence(marker, start, parsed.text[start:end]))
-    return body or headings
+    body: dict[tuple[int, int], _Sentence] = {}
+    headings: dict[tuple[int, int], _Sentence] = {}
+    chunks = found.ranker.chunks
+    for row in rows:
+        for marker, hit in enumerate(found.hits, 1):
+            if row in hit.rows:
+                parsed = found.ranker.snapshot.parsed(hit.document)
+                for start, end in sentences(parsed.text, hit.start, hit.end):
+                    if start < chunks.ends[row] and chunks.starts[row] < end:
+                        kinds = {block.kind for block in overlapping(parsed.blocks, start, end)}
+                        group = headings if kinds <= {"heading", "sheet", "table_header"} else body
+                        group.setdefault((marker, start), _Sentence(marker, start, parsed.text[start:end], row))
+    return list((body or headings).values())
 
 
-def _scores(found: Found, candidates: list[_Sentence]) -> tuple[Floats, float]:
-    snapshot, question = found.ranker.snapshot, found.ranker.question
-    texts = [indexed_text(found.passages[one.marker - 1].context, one.text) for one in candidates]
-    if snapshot.contents.reranker:
-        return snapshot.reranker.scores(question, texts), LOGIT_MARGIN
-    return snapshot.embedder.documents(texts) @ snapshot.embedder.query(question), COSINE_MARGIN
+def _model_scores(found: Found, candidates: list[_Sentence]) -> Floats:
+    ranker, snapshot = found.ranker, found.ranker.snapshot
+    texts = [indexed_text(ranker.chunks.context(one.row), one.text) for one in candidates]
+    if ranker.can_rerank:
+        return snapshot.reranker.scores(ranker.question, texts)
+    if not ranker.can_embed:
+        return np.zeros(len(texts), np.float32)
+    scores: Floats = LOGITS_A_UNIT * snapshot.embedder.documents(texts) @ snapshot.embedder.query(ranker.question)
+    return scores

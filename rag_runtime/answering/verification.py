@@ -8,7 +8,7 @@ from decimal import Decimal
 from rag_runtime.answering.markers import MARKER, markers_in
 from rag_runtime.results import REFUSAL, Citation, Passage
 from rag_runtime.retrieval.analysis import terms
-from rag_runtime.sentences import sentences
+from rag_runtime.sentences import Span, sentences
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
 _LIST_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s")
@@ -35,9 +35,10 @@ def verify(text: str, passages: Sequence[Passage]) -> tuple[list[Citation], list
     for claim in claims:
         supported = False
         for marker in claim.markers:
-            quote, shared = _support(claim.text, passages[marker - 1])
+            passage = passages[marker - 1]
+            (start, end), shared = _support(claim.text, passage)
             supported |= shared
-            if (citation := Citation(marker, passages[marker - 1], quote)) not in citations:
+            if (citation := Citation(marker, passage, passage.text[start:end], passage.start + start)) not in citations:
                 citations.append(citation)
         if not claim.markers and not claim.text.endswith(":") and not claim.text.startswith("#"):
             warnings.append(f'This claim has no citation: "{claim.text}"')
@@ -68,14 +69,14 @@ def _claims(text: str) -> Iterator[_Claim]:
             yield _Claim(words, list(dict.fromkeys(own)))
 
 
-def _support(claim: str, passage: Passage) -> tuple[str, bool]:
+def _support(claim: str, passage: Passage) -> tuple[Span, bool]:
     """The sentence that shares most with the claim, and whether any shares a word. Rare words count most."""
-    quotes = [passage.text[start:end] for start, end in sentences(passage.text)]
+    spans = sentences(passage.text)
     wanted = set(terms(claim))
-    shared = [wanted.intersection(terms(quote)) for quote in quotes]
+    shared = [wanted.intersection(terms(passage.text[start:end])) for start, end in spans]
     weights = {term: (1 + term[0].isdigit()) / sum(term in other for other in shared) for term in set().union(*shared)}
     scores = [sum(weights[term] for term in sorted(found)) for found in shared]
-    return quotes[scores.index(max(scores))], bool(weights)
+    return spans[scores.index(max(scores))], bool(weights)
 
 
 def _numbers(text: str) -> dict[Decimal, str]:

@@ -25,7 +25,7 @@ LOGIT_WEIGHT = 0.025
 RERANK_MARGIN = 0.2
 FEWEST_RERANKED = 4
 # What is left of the dense side's share when the embedder does not know the language.
-UNREADABLE_SHARE = 0.25
+UNREADABLE_SHARE = 0.5
 
 
 class Ranker:

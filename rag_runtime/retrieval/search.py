@@ -46,27 +46,37 @@ class Found:
     passages: list[Passage]
     hits: list[Hit]  # one for each passage
     ranker: Ranker
+    ranked: list[Hit]  # the chunks before they were merged
+
+    def best_rows(self, count: int) -> list[int]:
+        """The best ranked of the chunks that the passages hold."""
+        held = {row for hit in self.hits for row in hit.rows}
+        return [hit.rows[0] for hit in self.ranked if hit.rows[0] in held][:count]
 
 
 def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
-    chunker = query.chunker or settings.chunker or snapshot.contents.chunker
     retriever = Retriever.named(query.retriever or settings.retriever or snapshot.contents.retriever)
     count = query.k or (None if query.max_chars else settings.passages)
-    ranker = Ranker(snapshot, settings, query.question, chunker, query.where)
+    ranker = ranker_for(snapshot, settings, query)
     # Enough to fill the request even when most chunks merge with a neighbour.
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
-    ranked = ranker.hits(retriever, depth)
+    return found_from(ranker, ranker.hits(retriever, depth), count, query.max_chars, by_sentence=retriever.is_weighted)
 
+
+def ranker_for(snapshot: Snapshot, settings: Settings, query: Query) -> Ranker:
+    chunker = query.chunker or settings.chunker or snapshot.contents.chunker
+    return Ranker(snapshot, settings, query.question, chunker, query.where)
+
+
+def found_from(
+    ranker: Ranker, ranked: list[Hit], count: int | None, budget: int | None, *, by_sentence: bool = False
+) -> Found:
     def text_of(number: int) -> str:
-        return snapshot.parsed(number).text
+        return ranker.snapshot.parsed(number).text
 
-    packed = (
-        pack(ranked, text_of, ranker.coverage, query.max_chars)
-        if query.max_chars and not count and retriever.is_weighted
-        else []
-    )
-    hits = packed or merge(ranked, text_of, count, query.max_chars)
-    return Found([_passage(ranker, hit) for hit in hits], hits, ranker)
+    packed = pack(ranked, text_of, ranker.coverage, budget) if by_sentence and budget and not count else []
+    hits = packed or merge(ranked, text_of, count, budget)
+    return Found([_passage(ranker, hit) for hit in hits], hits, ranker, ranked)
 
 
 def _passage(ranker: Ranker, hit: Hit) -> Passage:

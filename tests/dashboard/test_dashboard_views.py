@@ -56,7 +56,7 @@ def test_a_changed_or_missing_file_keeps_its_passage_and_says_why_it_has_no_page
     (found,) = index.search("meadow", retriever="bm25")
 
     def shown():
-        page = source_list(index, [found], [Citation(1, found, QUOTE[1])])
+        page = source_list(index, [found], [Citation(1, found, QUOTE[1], found.start + found.text.index(QUOTE[1]))])
         assert f'<mark class="quote">{QUOTE[1]}</mark>' in page
         return page
 

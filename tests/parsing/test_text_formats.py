@@ -73,3 +73,11 @@ def test_broken_front_matter_stays_as_text_with_a_warning():
 
 def test_a_stray_zero_byte_does_not_cost_the_file():
     assert plain_text.parse("The café\0 is open today.".encode(), ParseOptions()).text == "The café is open today."
+
+
+def test_plain_text_headings_are_underlined_or_in_capitals():
+    text = "Guide\n=====\nRead on.\n\n2. THE OVEN\n\nSTOP THE FAN.\n\nSink\n----"
+    blocks = plain_text.parse(text.encode(), ParseOptions()).blocks
+    assert [(block.level, text[block.start : block.end][:8]) for block in blocks] == [
+        (1, "Guide\n=="), (0, "Read on."), (2, "2. THE O"), (0, "STOP THE"), (2, "Sink\n---")
+    ]  # fmt: skip

@@ -1,0 +1,48 @@
+"""Requests to summarise a named document, which match no one passage and are about all of them."""
+
+import re
+
+import numpy as np
+
+from rag_runtime.retrieval.analysis import terms
+from rag_runtime.retrieval.search import Found, Query, found_from, ranker_for
+from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.settings import Settings
+
+_REQUEST = re.compile(
+    r"\b(summari[sz]e|sum up|outline|(?:summary|overview|synopsis|gist|recap|tl;?dr)(?: of)?"
+    r"|(?:main|key) (?:points|ideas|takeaways|topics)(?: of| in| from)?)\b|^\W*what(?:'s| is)\b(?=.*\babout\W*$)|\babout\W*$",
+    re.IGNORECASE,
+)
+_FILLER = frozenset(
+    terms(
+        "please can could would you give provide write me us our my short brief briefly quick few sentences words "
+        "whole called named titled document doc file text article page deck slides report pdf docx pptx xlsx csv txt md html"
+    )
+)
+
+
+def without_request(question: str) -> str:
+    """What a request for a summary is about."""
+    return " ".join(_REQUEST.sub(" ", question).split()) if _REQUEST.search(question) else question
+
+
+def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | None:
+    """The document's opening, and the most typical chunk of each later part. None for any other question."""
+    if not _REQUEST.search(query.question):
+        return None
+    subject = without_request(query.question)
+    ranker, wanted = ranker_for(snapshot, settings, query), set(terms(subject)) - _FILLER
+    documents = ranker.chunks.documents[ranker.allowed]
+    named = [number for number in np.unique(documents).tolist() if wanted <= set(snapshot.names.terms[number])]
+    scores = snapshot.names.scores(subject)
+    if not named or (len(named) > 1 and not scores[named].max()):
+        return None
+    rows = ranker.allowed[documents == max(named, key=lambda number: scores[number])]
+    vectors = ranker.chunks.vectors(rows)
+    typical = vectors @ vectors.mean(axis=0)
+    typical[0] = 1
+    parts = np.array_split(np.arange(len(rows)), min(len(rows), query.k or settings.passages))
+    chosen = rows[[part[typical[part].argmax()] for part in parts]]
+    hits = ranker.as_hits(chosen, np.linspace(1, 0.5, len(chosen), dtype=np.float32))
+    return found_from(ranker, hits, len(hits), query.max_chars)
