@@ -1,5 +1,6 @@
 """Assembles the commands. Those that need an extra import it when they run."""
 
+import gc
 import io
 import sys
 
@@ -35,6 +36,8 @@ app.add_typer(_questions, name="questions")
 
 
 def run() -> None:
+    # Loading the libraries makes millions of lasting objects. Searching them for garbage slows start and exit.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may not have every character of a document
     try:
@@ -42,3 +45,5 @@ def run() -> None:
     except RagError as error:
         tell(f"Error: {error}", "red")
         sys.exit(1)
+    finally:
+        gc.freeze()

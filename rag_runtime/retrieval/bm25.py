@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -27,17 +28,15 @@ def rarity(holders: ArrayLike, total: ArrayLike) -> Floats:
 
 class Bm25:
     def __init__(self, terms: pa.ListArray, length_weight: float = B) -> None:
-        from scipy.sparse import csc_array  # not loaded by the pipeline or by `rag status`
-
         encoded = terms.flatten().dictionary_encode()
         self._columns = {term: column for column, term in enumerate(encoded.dictionary.to_pylist())}
         self._sequence = encoded.indices.to_numpy()
         self._lengths = pc.list_value_length(terms).to_numpy()
         self._offsets = np.cumsum(self._lengths) - self._lengths
         rows = np.repeat(np.arange(len(terms), dtype=np.int32), self._lengths)
-        self._counts = csc_array(
-            (np.ones(len(rows), np.float32), (rows, self._sequence)), shape=(len(terms), len(self._columns))
-        )
+        postings, counts = np.unique(self._sequence.astype(np.int64) << 32 | rows, return_counts=True)
+        self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
+        self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
         relative_lengths = self._lengths * (len(terms) / max(1, len(rows)))
         self._saturation = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
 
@@ -46,8 +45,7 @@ class Bm25:
 
     def holders(self, term: str) -> Rows:
         """The rows that hold the term, ascending."""
-        rows: Rows = self._counts.indices[self._postings(term)]
-        return rows
+        return cast(Rows, self._rows[self._postings(term)])
 
     def rarity(self, term: str) -> float:
         postings = self._postings(term)
@@ -57,7 +55,7 @@ class Bm25:
         scores = np.zeros(len(self), np.float32)
         for term, repeats in Counter(query).items():
             rows = self.holders(term)
-            scores[rows] += repeats * self.rarity(term) * self.saturated(self._counts.data[self._postings(term)], rows)
+            scores[rows] += repeats * self.rarity(term) * self.saturated(self._counts[self._postings(term)], rows)
         return scores
 
     def saturated(self, counts: Floats, rows: Rows) -> Floats:
@@ -93,5 +91,5 @@ class Bm25:
         return (
             slice(0, 0)
             if column is None
-            else slice(int(self._counts.indptr[column]), int(self._counts.indptr[column + 1]))
+            else slice(int(self._first_postings[column]), int(self._first_postings[column + 1]))
         )
