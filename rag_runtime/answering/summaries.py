@@ -11,13 +11,15 @@ from rag_runtime.settings import Settings
 
 _REQUEST = re.compile(
     r"\b(summari[sz]e|sum up|outline|(?:summary|overview|synopsis|gist|recap|tl;?dr)(?: of)?"
-    r"|(?:main|key) (?:points|ideas|takeaways|topics)(?: of| in| from)?)\b|^\W*what(?:'s| is)\b(?=.*\babout\W*$)|\babout\W*$",
+    r"|(?:main|key) (?:points|ideas|takeaways|topics)(?: of| in| from)?)\b"
+    r"|^\W*what(?:'s| is)\b(?=.*\babout\W*$)|\babout\W*$",
     re.IGNORECASE,
 )
 _FILLER = frozenset(
     terms(
         "please can could would you give provide write me us our my short brief briefly quick few sentences words "
-        "whole called named titled document doc file text article page deck slides report pdf docx pptx xlsx csv txt md html"
+        "whole called named titled document doc file text article page deck slides report "
+        "pdf docx pptx xlsx csv txt md html"
     )
 )
 

@@ -6,7 +6,7 @@ from rag_runtime.retrieval.merging import GROWTH_LIMIT, Hit
 from rag_runtime.sentences import sentences, trim
 
 BUDGETS_CONSIDERED = 3
-COVERAGE_WEIGHT = 0.35  # on the scale of hybrid_weighted's scores
+COVERAGE_WEIGHT = 0.3  # on the scale of hybrid_weighted's scores
 _GAP = 2  # the white space that joining two sentences may take in
 
 

@@ -23,7 +23,7 @@ SHORTLIST = 200
 # On the scale of hybrid_weighted's scores: what one logit adds, and how far behind the best a chunk can still win.
 LOGIT_WEIGHT = 0.025
 RERANK_MARGIN = 0.2
-FEWEST_RERANKED = 4
+FEWEST_RERANKED = 8
 # What is left of the dense side's share when the embedder does not know the language.
 UNREADABLE_SHARE = 0.5
 
@@ -153,7 +153,7 @@ class Ranker:
         """Reads only the chunks that could still come first. The others stay below them, in their order."""
         contenders = max(FEWEST_RERANKED, int((scores >= scores[0] - RERANK_MARGIN).sum()))
         logits = self.relevance(rows[: min(contenders, self.settings.candidates)].tolist())
-        return scores + np.float32(LOGIT_WEIGHT) * np.pad(logits, (0, len(rows) - len(logits)), "minimum")
+        return (scores + LOGIT_WEIGHT * np.pad(logits, (0, len(rows) - len(logits)), "minimum")).astype(np.float32)
 
     def _blended(self, rows: Rows, scores: Floats) -> Floats:
         """For scores on no known scale: both stages count alike among the candidates."""

@@ -23,7 +23,7 @@ NEAR = 2
 AROUND = 10
 WEIGHTS = {
     "meaning": 0.30,
-    "meaning_around": 0.20,
+    "meaning_around": 0.28,
     "distinctive_terms": 0.11,
     "terms_near": 0.16,
     "coverage": 0.10,

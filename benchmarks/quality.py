@@ -1,0 +1,63 @@
+"""Scores the default retriever on a data set and, with --ablate, what each of its parts contributes."""
+
+import argparse
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from unittest.mock import patch
+
+from running import data_set, rag
+
+from rag_assets.evaluation import retrieval_metrics as metrics
+from rag_assets.evaluation.locating import Locator
+from rag_assets.evaluation.questions import Question
+from rag_assets.evaluation.statistics import estimate
+from rag_runtime import Index
+from rag_runtime.retrieval.signals import WEIGHTS
+
+
+def score(index: Index, locator: Locator, question: Question, retriever: str | None) -> float | None:
+    """Page recall where pages are labelled, else evidence recall, else nDCG@10 over documents."""
+    located = locator.locate(question)[0]
+    if not any(evidence.quote or evidence.page for evidence in question.evidence):
+        return metrics.rank_scores(located, index.search(question.question, 40, retriever=retriever), locator)[
+            "ndcg@10"
+        ]
+    passages = index.search(question.question, max_chars=2560, retriever=retriever)
+    scores = metrics.page_scores(located, passages) or metrics.evidence_scores(located, passages, locator)
+    return next(iter(scores.values()), None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--store", type=Path, help="a store of these documents that is already built")
+    parser.add_argument("--ablate", action="store_true")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        docs, questions = data_set(arguments.data, Path(name))
+        store = arguments.store or Path(name, "store")
+        if not arguments.store:
+            rag("index", docs, store=store)
+        index = Index.open(store)
+        locator = Locator(index)
+
+        def report(label: str, retriever: str | None = "hybrid_weighted") -> None:
+            scores = [score(index, locator, one, retriever) for one in questions if one.answerable and one.evidence]
+            result = asdict(estimate([value for value in scores if value is not None], 0, 1))
+            print(json.dumps({"what": label} | {key: round(value, 3) for key, value in result.items()}), flush=True)
+
+        report("default", None)
+        if arguments.ablate:
+            for retriever in ("hybrid_weighted", "hybrid_rrf", "dense", "bm25"):
+                report(retriever, retriever)
+            for signal in [name for name in WEIGHTS if name != "learned_terms"]:
+                with patch.dict(WEIGHTS, {signal: 0}):
+                    report(f"hybrid_weighted without {signal}")
+            with patch("rag_runtime.retrieval.search.pack", lambda *_: []):
+                report("hybrid_weighted with whole chunks")
+
+
+if __name__ == "__main__":
+    main()
