@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := pipeline,serve,dashboard,mlflow,dev
 
-.PHONY: demo test setup tesseract chromium constraints
+.PHONY: demo test setup tesseract chromium strace constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -13,7 +13,7 @@ demo: setup
 	@echo
 	$(BIN)/rag evaluate data/questions.jsonl
 
-test: setup chromium
+test: setup chromium strace
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -28,11 +28,8 @@ setup: .venv/installed tesseract
 	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@
 
-tesseract:
-	@sh scripts/install-tesseract.sh
-
-chromium:
-	@sh scripts/install-chromium.sh
+tesseract chromium strace:
+	@sh scripts/install-tool.sh $@
 
 # Pins every dependency again, after a change to pyproject.toml.
 constraints:

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from rag_runtime import Index
@@ -37,9 +38,21 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def sample_store(tmp_path_factory) -> Path:
     """The sample under all four chunkers, built by the real command. Tests must not change it."""
-    root = tmp_path_factory.mktemp("sample")
-    shutil.copytree(SAMPLE, root / "docs")
-    run_rag("index", "docs", "--store", "store", "--chunker", "all", cwd=root, env={"DAGSTER_HOME": str(root / "home")})
+    base = tmp_path_factory.getbasetemp()
+    root = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "sample"  # one for all workers
+    with FileLock(root.with_suffix(".lock")):
+        if not (root / "store/current.json").exists():
+            shutil.copytree(SAMPLE, root / "docs", dirs_exist_ok=True)
+            run_rag(
+                "index",
+                "docs",
+                "--store",
+                "store",
+                "--chunker",
+                "all",
+                cwd=root,
+                env={"DAGSTER_HOME": str(root / "home")},
+            )
     return root / "store"
 
 

@@ -16,6 +16,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
     finish_reason: str | None = "stop"  # None breaks a stream off
     delay: float = 0
+    raw: str | None = None  # a whole body, in another provider's format
 
 
 class ScriptedLlm(ThreadingHTTPServer):
@@ -57,7 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         frame = {"id": "1", "created": 1, "model": body.get("model")}
-        if streaming:
+        if reply.raw:
+            self.wfile.write(reply.raw.encode())
+        elif streaming:
             self._stream(frame | {"object": "chat.completion.chunk"}, reply)
         elif reply.status == 200:
             choice = {

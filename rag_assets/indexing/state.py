@@ -1,4 +1,4 @@
-"""The writer's notes on what it has built. Readers never look at them, and losing them costs only time."""
+"""The writer's notes on what it has built. Readers never look at them."""
 
 from typing import Any
 

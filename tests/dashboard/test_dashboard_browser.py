@@ -36,7 +36,7 @@ def chromium():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("The browser tests need Chromium on PATH. Run: sh scripts/install-chromium.sh")
+        stop("The browser tests need Chromium on PATH. Run: make chromium")
     return path
 
 

@@ -29,8 +29,16 @@ def test_scores_equal_rank_bm25s(question):
         ("vitamin C and the IT desk", ["vitamin", "c", "it", "desk"]),
         ("ﬁles cost $1,280.50", ["file", "cost", "1280.50"]),
         ('"OR" (x AND -y):', ["or", "x", "and", "y"]),
+        ("FY2018", ["fy2018", "fy", "2018"]),
+        ("cafe\u0301", ["café"]),
         ("电池", ["电", "池", "电池"]),
     ],
 )
 def test_terms(text, expected):
     assert terms(text) == expected
+
+
+def test_occurrences_count_terms_and_neighbouring_pairs_within_a_row():
+    index = Bm25(pa.array([["cash", "flow", "cash"], ["x"], ["flow", "x", "cash"], ["flow", "cash", "flow"]]))
+    counts, pairs = index.occurrences(["cash", "flow"], np.array([0, 2, 3]))
+    assert (counts.tolist(), pairs.tolist()) == ([[2, 1, 1], [1, 1, 2]], [[1, 0, 1]])

@@ -36,3 +36,34 @@ def test_a_documents_own_brackets_do_not_pass_for_citations(project):
     answer = project.open().ask("What do barn owls hunt?")
     assert answer.text == "Barn owls hunt voles (7) at night. [1]"
     assert answer.citations[0].quote == "Barn owls hunt voles [7] at night."
+
+
+@pytest.mark.parametrize(
+    "question, expected",
+    [
+        ("How thick is the fuel tank's wall at its thinnest?", "operations/fuel-tank-inspection.pdf"),
+        ("Where are the spare pole-top fuses stored?", "operations/spares-and-projects.xlsx"),
+        ("How much is a single fare on the minibus?", "governance/minibus-pilot.pptx"),
+        ("Arctic terns", "governance/board-minutes-2026-02.txt"),
+        ("Please summarise the annual report.", "governance/reports/annual-report-2025.pdf"),
+        ("What is member-handbook.md about?", "member-handbook.md"),
+        (
+            "I have run a small guest house near the pier for years, and my guests ask me all sorts of things. "
+            "How long can the battery supply the island? Please answer briefly and politely, with British spelling.",
+            "operations/outage-procedure.txt",
+        ),
+    ],
+)
+def test_every_format_and_form_of_question_is_answered(sample, question, expected):
+    citations = sample.ask(question).citations
+    assert citations[0].passage.document == expected
+    assert all(sample.text(one.passage.document)[one.start :].startswith(one.quote) for one in citations)
+
+
+def test_a_summary_of_something_else_is_refused(sample):
+    assert sample.ask("Summarise Hamlet").refused
+
+
+def test_a_quoted_row_comes_with_its_column_names(sample):
+    text = sample.ask("What is the peak rate on the Business tariff?").text
+    assert "Peak rate (p/kWh) | Standing charge (p/day)) Business | 19 | 30 | 42 | 88 [1]" in text

@@ -1,0 +1,21 @@
+"""A store that format 1 wrote must open in every later version. Its models are tiny ones with random weights."""
+
+import shutil
+
+from tests.project import OWLS, ROOT
+
+
+def test_it_opens_whole(project):
+    shutil.unpack_archive(ROOT / "tests/fixtures/store-format-1.zip", project.path)
+    index = project.open()
+    assert project.documents() == ["birds/owls.md", "tides.pdf"]
+    assert index.text("birds/owls.md") == f"# Owls\n\n{OWLS}"
+    assert [failure["document"] for failure in project.json("status")["failures"]] == ["song.mp3"]
+    for chunker in ("fixed", "structured"):
+        (found,) = index.search("spring tides", chunker=chunker, retriever="bm25")
+        assert (found.document, found.pages) == ("tides.pdf", [2])
+        assert len(index.search("spring tides", chunker=chunker, retriever="hybrid_weighted+rerank")) == 2
+    assert [box.page for box in index.boxes(found.document, found.start, found.end)] == [2]
+    assert [passage.document for passage in index.search("tides", where={"year": 2024})] == ["birds/owls.md"]
+    project.roll_back()
+    assert project.documents() == ["birds/owls.md"]

@@ -1,0 +1,58 @@
+"""What hybrid_weighted finds that the chunk's own words and vector would not."""
+
+from itertools import combinations
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rag_runtime.retrieval.merging import Hit
+from rag_runtime.retrieval.packing import pack
+from tests.project import prose
+
+
+def best(project, question):
+    return project.open().search(question, retriever="hybrid_weighted")[0]
+
+
+def test_the_document_that_a_question_names_comes_first(project):
+    for name in ("NORTHBAY_2023", "NORTHBAY_2024", "SOUTHREEF_2024"):
+        project.put(f"{name}.md", "# Accounts\n\nTurnover rose by a tenth over the year.")
+    project.index()
+    assert best(project, "How did North Bay's turnover change in FY2024?").document == "NORTHBAY_2024.md"
+
+
+def test_the_subject_is_credited_to_the_chunks_near_it(project):
+    for name, subject in (("a", "gannet"), ("b", "puffin")):
+        project.put(f"{name}/notes.md", f"The {subject} lives on cliffs.\n\n## Diet\n\nIt eats sand eels.")
+    project.index()
+    found = project.open().search("What does the puffin eat?", retriever="hybrid_weighted")
+    assert [passage.document for passage in found if "eels" in passage.text] == ["b/notes.md", "a/notes.md"]
+
+
+def test_one_sentence_is_found_among_many_on_another_subject(project):
+    project.write(log=f"{prose(1, 100)} The doctor visits on Tuesdays. {prose(2, 100)}")
+    project.index()
+    assert "doctor" in project.open().search("When is a physician available?")[0].text
+
+
+def test_a_budget_goes_to_the_sentences_with_the_questions_terms():
+    text = "Filler one here. The key is here. Filler two here. A key again here."
+    hits = [Hit(0, 0, 33, 1.0, (0,)), Hit(0, 34, 68, 0.9, (1,))]
+    packed = pack(hits, lambda _: text, lambda sentence: "key" in sentence, 38)
+    assert [text[hit.start : hit.end] for hit in packed] == ["The key is here.", "A key again here."]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 1), st.integers(0, 900), st.integers(1, 300)), min_size=1, max_size=20),
+    st.integers(1, 900),
+)
+def test_packed_passages_never_overlap_or_exceed_the_budget(spans, budget):
+    text = prose(1, 30)
+    hits = [
+        Hit(document, start, start + length, -rank / 20, (rank,))
+        for rank, (document, start, length) in enumerate(spans)
+    ]
+    packed = pack(hits, lambda _: text, lambda sentence: "ferry" in sentence, budget)
+    assert sum(hit.end - hit.start for hit in packed) <= budget
+    assert [hit.score for hit in packed] == sorted((hit.score for hit in packed), reverse=True)
+    assert not any(a.document == b.document and a.start < b.end and b.start < a.end for a, b in combinations(packed, 2))
