@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
 
 from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.decoding import is_known_encoding
 from rag_runtime.errors import RagError
 from rag_runtime.settings import ChunkerName, EnvironmentSettings, RetrieverName
 from rag_runtime.strategies import DEFAULT_CHUNKER, DEFAULT_RETRIEVER
@@ -18,10 +19,8 @@ def _names(value: Any) -> Any:
 
 
 def _known_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise RagError(f"RAG_ENCODINGS names {name!r}, which is no text encoding. Use Python's names.") from None
+    if not is_known_encoding(name):
+        raise RagError(f"RAG_ENCODINGS names {name!r}, which is no known text encoding. Use a name like cp1251.")
     return name
 
 

@@ -108,6 +108,10 @@ class Index:
     ) -> AsyncAnswerStream:
         return AsyncAnswerStream(self.stream(question, k, history=history, **options))
 
+    def load_models(self) -> None:
+        """Now, and not when the first question needs them."""
+        self._read(lambda snapshot: (snapshot.embedder, snapshot.contents.reranker and snapshot.reranker))
+
     def with_release(self, action: Callable[["Index"], Result]) -> Result:
         """Calls `action` with an index that is pinned to the current release, for reads that must agree."""
 

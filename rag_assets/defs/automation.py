@@ -17,6 +17,7 @@ from rag_runtime.errors import RagError
 
 # A killed run stays "started" for ever, so past this age only the store's lock counts as a sign of life.
 STARTING_TIME = timedelta(minutes=2)
+_UP_TO_DATE = "Nothing has changed."
 SENSOR_RETRY_SECONDS = 600
 # A folder that never stops changing must still be indexed.
 LONGEST_SETTLING_SECONDS = 600
@@ -69,6 +70,8 @@ def folder_sensor(settings: RunSettings) -> dg.SensorDefinition:
     def tick(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         work, now = _work_to_start(context.instance), time.time()
         if isinstance(work, dg.SkipReason):
+            if work.skip_message == _UP_TO_DATE:
+                context.update_cursor("{}")
             return work
         seen = json.loads(context.cursor or "{}")
         if seen.get("signature") != work.signature:
@@ -94,7 +97,7 @@ def _work_to_start(instance: dg.DagsterInstance) -> Pending | dg.SkipReason:
         build = plan(Request())
         if is_held(build.store) or _is_starting(instance):
             return dg.SkipReason("Another run is under way.")
-        return pending(build) or dg.SkipReason("Nothing has changed.")
+        return pending(build) or dg.SkipReason(_UP_TO_DATE)
     except RagError as error:
         return dg.SkipReason(str(error))
 

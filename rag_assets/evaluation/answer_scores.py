@@ -11,6 +11,7 @@ from rag_assets.evaluation.cell import Cell, Measured
 from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.rows import Result
 from rag_assets.indexing.fingerprints import row_id
+from rag_runtime.answering.llm import settings_for
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.retrieval.analysis import terms
@@ -50,8 +51,14 @@ def tasks_for(cell: Cell, question: Question, answer: Result) -> dict[int, Task]
     # By the answer's contents, so that cells which gave the same one are judged once.
     basis = (cell.release.contents.snapshot, cell.release.contents.embedder.fingerprint, question.question)
     subject = (question.answer, question.answerable, answer.detail["text"], answer.detail["passages"])
-    judges = {UNJUDGED: None} | dict.fromkeys(judged, cell.evaluation.judge)
+    judges = {UNJUDGED: None} | dict.fromkeys(judged, _judge_key(cell))
     return {row_id(basis, subject, metric, judge): Task(question, answer, metric) for metric, judge in judges.items()}
+
+
+def _judge_key(cell: Cell) -> str:
+    judge = cell.evaluation.judge or ""
+    server = settings_for(judge, cell.settings, cell.evaluation.judge_base_url).llm_base_url
+    return f"{judge} {server.get_secret_value() if server else ''}"
 
 
 def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:

@@ -44,6 +44,8 @@ class Cell:
         self.release = release
         self.strategy = strategy
         self.settings = Settings.load()
+        if release.contents.splade is None:  # the setting may be meant for a release that is not published yet
+            self.settings = self.settings.model_copy(update={"sparse_side": "bm25"})
         self.evaluation = EvaluationSettings.load()
         self.options: Any = strategy._asdict()
         self._redo = redo
@@ -52,6 +54,7 @@ class Cell:
     def index(self) -> Index:
         index = Index.open(str(self.build.store), release=self.release.id, settings=self.settings)
         index.search("What is loaded before the clock starts?", **self.options)
+        index.load_models()
         return index
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 
 from rag_assets.evaluation.report import Report
 from rag_assets.evaluation.statistics import Estimate
+from rag_assets.evaluation.thresholds import Fit
 
 
 def figure(value: Estimate | None, digits: int = 3, sign: str = "") -> str:
@@ -28,6 +29,9 @@ def findings(report: Report) -> list[str]:
         if reference:
             outcome = f"{', '.join(clear)} than {reference}" if clear else f"no other can be told from {reference}"
             sentences.append(f"Taking the {factor} alone, {outcome}.")
+    if report.fit:
+        setting = "RAG_RERANK_THRESHOLD" if report.release.contents.reranker else "RAG_COSINE_THRESHOLD"
+        sentences.append(f"For these questions, {setting} could be {described(report.fit)}")
     if report.problems:
         sentences.append(f"Evidence that could not be found, and is not scored as a miss: {len(report.problems)}.")
     if failed := sum(failures(report).values()):
@@ -35,6 +39,14 @@ def findings(report: Report) -> list[str]:
     if labelled := sum(question.labelled_by == "model" for question in report.questions):
         sentences.append(f"{labelled} of the {len(report.questions)} questions are model-labelled.")
     return sentences
+
+
+def described(fit: Fit) -> str:
+    missed = f", and misses {figure(fit.missed_refusals)} of the unanswerable" if fit.missed_refusals.n else ""
+    return (
+        f"{fit.threshold:.2f}, fitted on {fit.fitted_on} questions to refuse {fit.rate:.0%}. "
+        f"On {fit.false_refusals.n} others it wrongly refuses {figure(fit.false_refusals)}{missed}."
+    )
 
 
 def failures(report: Report) -> Counter[tuple[str, str]]:
@@ -57,6 +69,8 @@ def _on_the_best(report: Report) -> list[str]:
             f"It is reliably {lead.verdict} than {reference}: {figure(lead.difference, sign='+')}, "
             f"corrected p = {lead.p:.2g}."
         )
+    elif not lead.difference.n:
+        return [*sentences, "The served release holds none of the evidence. Run `rag index` to compare with it."]
     else:
         needed = lead.questions_needed
         outlook = f"About {needed:,} questions would show a difference of this size." if needed else "They score alike."

@@ -16,6 +16,7 @@ from rag_runtime.answering.llm import Llm, settings_for
 from rag_runtime.inference.embedder import Embedder
 
 RATE_LIMIT_ATTEMPTS = 6
+MOST_FAILURES_IN_A_ROW = 5
 LEAST_TOKENS = 2048  # a verdict on every statement, each with its reason
 _VERDICT = re.compile(r'"(?:verdict|attributed|noncommittal)":(-?\d+)')
 
@@ -27,9 +28,17 @@ class JudgeError(Exception):
 class _JudgeLlm(InstructorBaseRagasLLM):  # type: ignore[misc]
     def __init__(self, llm: Llm) -> None:
         self._llm = llm
+        self._failures = 0  # in a row
 
     def generate(self, prompt: str, response_model: Any) -> Any:
-        reply = self._llm.complete([{"role": "user", "content": prompt}])
+        if self._failures >= MOST_FAILURES_IN_A_ROW:
+            raise JudgeError(f"Not asked, because {MOST_FAILURES_IN_A_ROW} calls in a row to the judge failed.")
+        try:
+            reply = self._llm.complete([{"role": "user", "content": prompt}])
+        except LlmError as error:
+            self._failures += 1
+            raise JudgeError(re.sub("RAG_LLM_(BASE_URL|API_KEY)", r"RAG_JUDGE_\1", str(error))) from None
+        self._failures = 0
         result = object_in(reply.text, response_model)
         if result is None:
             cause = "was cut at the token limit" if reply.cut_off else "was not the JSON that it was asked for"
@@ -77,7 +86,7 @@ class Judge:
         }[metric]
         try:
             value = float(asyncio.run(measurement()).value)
-        except (LlmError, ValueError) as error:
+        except ValueError as error:
             raise JudgeError(str(error)[:400]) from None
         lowest = -1 if metric == "answer_relevancy" else 0  # a mean of cosines
         if math.isnan(value):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rag_assets.evaluation.findings import figure
+from rag_assets.evaluation.findings import described
 from rag_assets.evaluation.report import Report
 from rag_assets.evaluation.thresholds import fewest_questions
 from rag_assets.settings import BuildSettings
@@ -16,7 +16,10 @@ def promotion(report: Report, current: BuildSettings) -> tuple[tuple[dict[str, A
     if best is report.baseline and report.is_served:
         return None, "Nothing was promoted: the served configuration is already the best."
     if report.is_served and not report.has_winner:
-        needed = report.comparisons[str(best.strategy)].questions_needed
+        lead = report.comparisons[str(best.strategy)]
+        if lead.difference.n and (lead.difference.mean or 0) <= 0:
+            return None, "Nothing was promoted: no cell scores above the served configuration."
+        needed = lead.questions_needed
         count = best.metrics[str(report.metric)].n
         outlook = f" About {needed:,} would." if needed and needed > count else ""
         return None, f"Nothing was promoted: {count} questions do not show that {best.strategy} is better.{outlook}"
@@ -29,9 +32,5 @@ def promotion(report: Report, current: BuildSettings) -> tuple[tuple[dict[str, A
         fewest = fewest_questions(report.refusal_rate)
         refusal = f"The refusal threshold stays: fitting one takes answers to at least {fewest} answerable questions."
     else:
-        missed = f", and misses {figure(fit.missed_refusals)} of the unanswerable" if fit.missed_refusals.n else ""
-        refusal = (
-            f"The refusal threshold is now {fit.threshold:.2f}, fitted on {fit.fitted_on} questions to refuse "
-            f"{fit.rate:.0%}. On {fit.false_refusals.n} others it wrongly refuses {figure(fit.false_refusals)}{missed}."
-        )
+        refusal = f"The refusal threshold is now {described(fit)}"
     return (settings, fit.threshold if fit else None), f"Promoted {best.strategy}. {refusal}"

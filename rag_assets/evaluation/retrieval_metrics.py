@@ -1,13 +1,19 @@
 """Scores retrieved passages against a question's labels. docs/evaluation.md defines each metric."""
 
+import unicodedata
 from collections.abc import Sequence
 from statistics import fmean
+
+import regex
 
 from rag_assets.evaluation.locating import Letters, Located, Locator
 from rag_runtime import Passage
 from rag_runtime.sentences import Span
 
 PAGES_SCORED = 5
+_WORD = regex.compile(
+    r"\d+(?:[.,]\d+)*|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}--\p{Han}]+", regex.VERSION1
+)
 
 
 def evidence_scores(located: Sequence[Located], passages: Sequence[Passage], locator: Locator) -> dict[str, float]:
@@ -40,10 +46,10 @@ def page_scores(located: Sequence[Located], passages: Sequence[Passage]) -> dict
 
 
 def keyword_scores(keywords: Sequence[str], passages: Sequence[Passage]) -> dict[str, float]:
-    wanted = [letters for keyword in keywords if (letters := Letters(keyword).text)]
+    wanted = [words for keyword in keywords if (words := _words(keyword)).strip()]
     if not wanted:
         return {}
-    texts = [Letters(passage.text).text for passage in passages]
+    texts = [_words(passage.text) for passage in passages]
     return {
         "keyword_precision": fmean([any(word in text for word in wanted) for text in texts] or [0]),
         "keyword_recall": fmean(any(word in text for text in texts) for word in wanted),
@@ -95,3 +101,8 @@ def _holds(passage: Passage, item: Located, locator: Locator) -> bool:
     return any(
         2 * _covered(place, spans) >= max(1, min(end - start, place[1][1] - place[1][0])) for place in item.places
     )
+
+
+def _words(text: str) -> str:
+    """Whole words and numbers between spaces, so that "25" is not found in "2025" nor "12" in "1.2"."""
+    return f" {' '.join(_WORD.findall(unicodedata.normalize('NFKC', text).casefold())).replace(',', '')} "

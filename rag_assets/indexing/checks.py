@@ -17,7 +17,7 @@ _ONE_ROW_A_CHUNK = {"one_row_a_chunk": ("duplicate rows", "orphaned rows", "chun
 # The faults that each stage's checks look for.
 CHECKS: dict[str, dict[str, tuple[str, ...]]] = {
     "chunks": {
-        "spans_match": ("chunks that do not match their span", "documents without chunks"),
+        "spans_match": ("chunks that do not match their span", "documents with text in no chunk"),
         "no_duplicates_or_orphans": ("duplicate rows", "orphaned rows"),
     },
     "dense": {"finite_vectors": ("vectors that are not finite",), **_ONE_ROW_A_CHUNK},
@@ -71,17 +71,28 @@ def _chunk_faults(store: Store, source: Upstream, ref: TableRef, ids: Ids) -> di
     for batch in with_texts(store, source, list(documents.values()), ["text"]):
         texts = {row["source_id"]: (row["document"], document.text) for row, document in batch}
         groups = list(map(slice, *(np.searchsorted(source_ids, list(texts), side) for side in ("left", "right"))))
-        unchunked += sum(group.start == group.stop for group in groups)
+        spans: dict[int, list[tuple[int, int]]] = {source_id: [] for source_id in texts}
         if len(wanted := np.concatenate([ids[group] for group in groups])):
             columns = chunks.take(wanted, ["source_id", "document", "start", "end", "text"]).to_pydict().values()
             for source_id, document, start, end, text in zip(*columns, strict=True):
                 path, whole = texts.get(source_id, (None, ""))
                 misplaced += document != path or not 0 <= start < end <= len(whole) or whole[start:end] != text
+                spans.get(source_id, []).append((start, end))
+        unchunked += sum(_has_gap(texts[source_id][1], found) for source_id, found in spans.items())
     return {
         "orphaned rows": int(np.isin(source_ids, list(documents), invert=True).sum()),
         "chunks that do not match their span": misplaced,
-        "documents without chunks": unchunked,
+        "documents with text in no chunk": unchunked,
     }
+
+
+def _has_gap(text: str, spans: list[tuple[int, int]]) -> bool:
+    reached = 0
+    for start, end in [*sorted(spans), (len(text), len(text))]:
+        if text[reached:start].strip():
+            return True
+        reached = max(reached, end)
+    return False
 
 
 def _bad_vectors(store: Store, ref: TableRef, dimension: int) -> int:

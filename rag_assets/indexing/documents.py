@@ -1,6 +1,7 @@
 """The `parsed_documents` stage: makes the documents table list the folder as it is now."""
 
 import json
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -16,6 +17,7 @@ from rag_runtime.document import FieldValue
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.schemas import DOCUMENTS
 
+ACCESS_RETRY_SECONDS = 300  # for the schedule and the sensor, to which an I/O error looks like no change
 KEPT = "Its last indexed version stays in service."
 
 
@@ -47,11 +49,12 @@ def update_documents(build: Build, writer: Writer) -> Work:
     contents.table.finish(snapshot)
     ref = table.finish(snapshot)
     failed = sum(row["failure"] is not None for row in rows)
+    retries = [row["retry_at"] for row in in_use] + [time.time() + ACCESS_RETRY_SECONDS] * bool(found.inaccessible)
     writer.state.listing = Listing(
         folder=str(build.folder),
         scanned=_scan_fingerprint(build, found),
         signature=found.signature,
-        retry_at=min(filter(None, (row["retry_at"] for row in in_use)), default=None),
+        retry_at=min(filter(None, retries), default=None),
         awaits=sorted({need for row in in_use for need in row["awaits"]}),
         indexed=len(rows) - failed,
         failed=failed,
@@ -63,7 +66,7 @@ def update_documents(build: Build, writer: Writer) -> Work:
 
 def listing_is_current(build: Build, writer: Writer, found: Scan) -> bool:
     listing = writer.state.listing
-    if listing is None or not writer.current("parsed") or is_due(listing.retry_at, listing.awaits):
+    if listing is None or not writer.current("parsed") or is_due(build, listing.retry_at, listing.awaits):
         return False
     return listing.scanned == _scan_fingerprint(build, found)
 

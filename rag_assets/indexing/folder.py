@@ -11,10 +11,12 @@ from pathspec import GitIgnoreSpec
 from rag_assets.indexing.fingerprints import fingerprint
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.formats import format_of
 from rag_runtime.errors import RagError
 
 IGNORE_FILE = ".ragignore"
 SIDECAR_SUFFIXES = (".metadata.json", ".metadata.yaml", ".metadata.yml")
+_BROKEN_LINK = "It is a link to something that does not exist. Mend or remove it."
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 Stamp = tuple[int, int, int, int]
@@ -29,7 +31,8 @@ class Folder:
     inaccessible: dict[str, str] = field(default_factory=dict)  # files and subfolders that may well be intact
 
     def is_empty(self) -> bool:
-        return not (self.files or self.skipped or self.inaccessible)
+        """An unmounted drive's folder may still hold a stray file."""
+        return not (self.inaccessible or any(map(format_of, [*self.files, *self.skipped])))
 
     def signature(self) -> str:
         """Changes when any file does."""
@@ -70,7 +73,11 @@ def list_folder(root: Path, *, store: Path, follow_links: bool) -> Folder:
                 if printable != name:
                     folder.skipped[printable] = "Its name is not valid UTF-8. Rename it."
                 elif entry.is_symlink() and (problem := _link_problem(Path(entry.path), root, follow_links, visited)):
-                    folder.skipped[name] = problem
+                    # The far end of a link may be a drive that is not mounted.
+                    is_away = (
+                        problem == _BROKEN_LINK and follow_links and not Path(entry.path).resolve().is_relative_to(root)
+                    )
+                    (folder.inaccessible if is_away else folder.skipped)[name] = problem
                 elif is_folder:
                     pending.append(f"{name}/")
                 elif stat.S_ISREG((status := entry.stat()).st_mode):
@@ -108,7 +115,7 @@ def _link_problem(link: Path, root: Path, follow_links: bool, visited: set[Path]
         if error.errno == errno.ELOOP:
             return "It is a loop of links. Remove it."
         if error.errno in (errno.ENOENT, errno.ENOTDIR):
-            return "It is a link to something that does not exist. Mend or remove it."
+            return _BROKEN_LINK
         raise
     target = link.resolve()
     if not target.is_relative_to(root) and not follow_links:

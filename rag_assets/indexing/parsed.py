@@ -31,6 +31,7 @@ BATCH_SECONDS = 10
 RECOVERED_AT_ONCE = 64
 FIRST_RETRY_SECONDS = 60
 LONGEST_RETRY_SECONDS = 86_400
+_MORE_TIME = "seconds over "
 _SUMMARY = [name for name in PARSED.names if name not in ("text", "blocks", "pages", "boxes")]
 
 
@@ -91,7 +92,7 @@ class ParsedContents:
 
     def _needs_parsing(self, parsed_id: int) -> bool:
         row = self.rows.get(parsed_id)
-        return row is None or is_due(row["retry_at"], row["awaits"])
+        return row is None or is_due(self._build, row["retry_at"], row["awaits"])
 
     def _parse(self, jobs: list[Job]) -> dict[int, str]:
         problems = {}
@@ -125,6 +126,7 @@ class ParsedContents:
         # A first failure is tried again at once, since it may have been a passing shortage of memory.
         pause = min(FIRST_RETRY_SECONDS * 4 ** min(attempts - 2, 9), LONGEST_RETRY_SECONDS) if attempts > 1 else 0
         may_pass = outcome.may_pass if isinstance(outcome, Failed) else outcome.incomplete
+        timed_out = isinstance(outcome, Failed) and outcome.timed_out
         return {
             **parsed_columns(document),
             "id": job.id,
@@ -133,9 +135,14 @@ class ParsedContents:
             "failure": failure,
             "attempts": attempts,
             "retry_at": time.time() + pause if may_pass else None,
-            "awaits": list(document.awaits),
+            "awaits": [f"{_MORE_TIME}{self._build.run.parse_timeout}"] if timed_out else list(document.awaits),
         }
 
 
-def is_due(retry_at: float | None, awaits: list[str]) -> bool:
-    return (retry_at is not None and retry_at <= time.time()) or any(map(is_available, awaits))
+def is_due(build: Build, retry_at: float | None, awaits: list[str]) -> bool:
+    def is_there(need: str) -> bool:
+        if need.startswith(_MORE_TIME):
+            return build.run.parse_timeout > float(need.removeprefix(_MORE_TIME))
+        return is_available(need)
+
+    return (retry_at is not None and retry_at <= time.time()) or any(map(is_there, awaits))

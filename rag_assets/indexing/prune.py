@@ -8,9 +8,10 @@ from rag_assets.indexing.scan import HASHES
 from rag_assets.indexing.state import WorkState
 from rag_assets.indexing.writer import Writer
 from rag_runtime.store.manifest import ChunkerTables, Release, TableRef
-from rag_runtime.store.reader import REPORTS, reading
+from rag_runtime.store.reader import REPORTS
 
 COPIED_AT_ONCE = {"parsed": 64}
+ROWS_AT_ONCE = 32_768
 
 
 def prune(writer: Writer) -> Release:
@@ -40,7 +41,7 @@ def prune(writer: Writer) -> Release:
     }
     tables = {"documents": copies["documents"], "parsed": copies["parsed"], "chunkers": chunkers}
     release = write_candidate(store, contents.model_copy(update=tables))
-    move_pointer(store, pointer.model_copy(update={"current": release.id, "history": [release.id]}))
+    move_pointer(store, pointer.model_copy(update={"current": release.id, "history": [release.id], "replaced": {}}))
     writer.state.listing = old.listing if in_step else None
     writer.save()
     for cache in (HASHES, CACHE, REPORTS):
@@ -50,9 +51,4 @@ def prune(writer: Writer) -> Release:
 
 
 def _copy(writer: Writer, role: str, ref: TableRef) -> TableRef:
-    with reading(ref.name):
-        schema = writer.store.database.open_table(ref.name, version=ref.version).schema
-    table = writer.edit(role, schema, lineage=ref.lineage, fresh=True)
-    for batch in writer.store.batches(ref, schema.names, COPIED_AT_ONCE.get(role, 32_768)):
-        table.append(batch)
-    return table.finish(ref.fingerprint)
+    return writer.copy(role, ref, COPIED_AT_ONCE.get(role, ROWS_AT_ONCE))

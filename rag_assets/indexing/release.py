@@ -128,7 +128,9 @@ def publish(store: Store, release_id: str, keep: int) -> None:
     # Readers may be in mid-query on the release that was current, however old it is.
     older = [pointer.current, *pointer.history] if pointer else []
     history = sorted(list(dict.fromkeys([release_id, *older]))[:keep], key=[release_id, *older[1:]].index)
-    move_pointer(store, Pointer(current=release_id, history=history))
+    replaced = pointer.replaced | {release_id: pointer.current} if pointer else {}
+    replaced = {new: old for new, old in replaced.items() if new in history and old in history}
+    move_pointer(store, Pointer(current=release_id, history=history, replaced=replaced))
 
 
 def move_pointer(store: Store, pointer: Pointer) -> None:

@@ -1,19 +1,22 @@
 """Serves an earlier release again, with its settings."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from rag_assets.indexing.release import move_pointer
-from rag_runtime.errors import RagError
+from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.store.manifest import Abandoned, Release
 from rag_runtime.store.reader import Store
 
 
 def rollback_target(store: Store, release_id: str | None) -> Release:
-    """The named release, or the one before the served one."""
+    """The named release, or the one that the served one replaced."""
     pointer = store.published()
     if release_id is None:
         older = pointer.history[pointer.history.index(pointer.current) + 1 :]
         if not older:
             raise RagError("There is no earlier release to go back to. `rag status` lists those kept.")
-        release_id = older[0]
+        release_id = pointer.replaced.get(pointer.current, older[0])
     if release_id not in pointer.history:
         raise RagError(f"The store keeps no release {release_id!r}. It has {', '.join(pointer.history)}.")
     return store.release(release_id)
@@ -26,14 +29,20 @@ def returning_documents(store: Store, target: Release) -> list[str]:
         rows = store.read(release.contents.documents, ["document", "failure"]).to_pylist()
         return {row["document"] for row in rows if row["failure"] is None}
 
-    return sorted(indexed(target) - indexed(store.release(store.published().current)))
+    returning = indexed(target)
+    try:
+        return sorted(returning - indexed(store.release(store.published().current)))
+    except StoreReadError:  # the served release is damaged, so the folder must tell
+        return sorted(name for name in returning if not Path(target.contents.folder, name).exists())
 
 
 def roll_back(store: Store, target: Release) -> None:
     """Call it under the store's lock."""
     pointer = store.published()
     rollback_target(store, target.id)  # a run may have removed it while the user was being asked
-    newest = store.release(pointer.history[0])
-    abandoned = Abandoned(snapshot=newest.contents.snapshot, settings=newest.contents.settings)
-    left = None if target.id == newest.id else abandoned
+    left = None
+    with suppress(StoreReadError):
+        if target.id != pointer.history[0]:
+            newest = store.release(pointer.history[0]).contents
+            left = Abandoned(snapshot=newest.snapshot, settings=newest.settings)
     move_pointer(store, pointer.model_copy(update={"current": target.id, "rolled_back_from": left}))

@@ -44,11 +44,13 @@ class Scan:
 
 def checked_folder(build: Build) -> Folder:
     folder = list_folder(build.folder, store=build.store.files.root, follow_links=build.settings.follow_links)
-    if folder.is_empty() and not (build.served and (build.request.replace or not build.served.contents.indexed)):
-        remedy = "If its drive is mounted and the index should be emptied, pass --replace."
+    if build.served and build.served.contents.indexed and folder.is_empty() and not build.request.replace:
         raise RagError(
-            f"The documents folder {build.folder} is empty. {remedy if build.served else 'Put files in it.'}"
+            f"The documents folder {build.folder} is empty of documents. "
+            "If its drive is mounted and the index should be emptied, pass --replace."
         )
+    if not (build.served or folder.files or folder.skipped or folder.inaccessible):
+        raise RagError(f"The documents folder {build.folder} is empty. Put files in it.")
     is_another = build.served and build.known_folder != str(build.folder)
     if is_another and not build.request.replace and not _has_moved(build, folder):
         raise RagError(

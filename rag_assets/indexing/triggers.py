@@ -32,6 +32,6 @@ def pending(build: Build) -> Pending | None:
         return Pending("The folder has changed.", signature)
     if any(value not in (last.settings.get(name), last.given.get(name)) for name, value in build.given.items()):
         return Pending("A setting has changed.", fingerprint(signature, build.given))
-    if listing and is_due(listing.retry_at, listing.awaits):
+    if listing and is_due(build, listing.retry_at, listing.awaits):
         return Pending("A file is due for another try.", fingerprint(signature, listing.retry_at))
     return None

@@ -45,11 +45,28 @@ class Writer:
         """A fresh table gets a new name, so that it owes nothing to a damaged one and readers keep theirs."""
         known = self.state.tables.get(role)
         if fresh or known is None or known.lineage != lineage or not self.has_table(known.name):
-            known = WorkTable(name=f"{role}_{uuid.uuid4().hex[:8]}", lineage=lineage)
-            self.store.database.create_table(known.name, schema=schema)
+            known = WorkTable(name=self._new_table(role, schema), lineage=lineage)
             self.state.tables[role] = known
             self.save()
         return TableEdit(self, known, schema)
+
+    def copy(self, role: str, source: TableRef, batch_rows: int) -> TableRef:
+        """The live rows, in a new table that takes the role only once it is whole. A batch may split a document."""
+        with reading(source.name):
+            schema = self.store.database.open_table(source.name, version=source.version).schema
+        work = WorkTable(name=self._new_table(role, schema), lineage=source.lineage)
+        table = TableEdit(self, work, schema)
+        for batch in self.store.batches(source, schema.names, batch_rows):
+            table.append(batch)
+        ref = table.finish(source.fingerprint)
+        self.state.tables[role] = work
+        self.save()
+        return ref
+
+    def _new_table(self, role: str, schema: pa.Schema) -> str:
+        name = f"{role}_{uuid.uuid4().hex[:8]}"
+        self.store.database.create_table(name, schema=schema)
+        return name
 
 
 class TableEdit:

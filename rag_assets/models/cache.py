@@ -3,7 +3,9 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -35,8 +37,7 @@ def source_key(name: str, role: Role, precision: str) -> str:
 def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard, Path]:
     """The model's card, and the folder that holds its weights and tokenizer."""
     folder = user_cache_path("rag-assets") / "models" / source_key(name, role, precision)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with _locked(folder):
         if not all((folder / file).is_file() for file in (_CARD, WEIGHTS, TOKENIZER)):
             progress.note(f"Preparing the {role} {name}. This happens once on a machine.")
             draft = folder.with_suffix(".draft")
@@ -47,6 +48,18 @@ def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return ModelCard.model_validate_json((folder / _CARD).read_bytes()), folder
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            yield
+    except OSError as error:
+        raise RagError(
+            f"Cannot keep models in {folder.parent}: {error.strerror}. Set XDG_CACHE_HOME to a writable folder."
+        ) from error
 
 
 def _prepare(name: str, role: Role, precision: str, draft: Path) -> None:

@@ -12,7 +12,7 @@ class UnreadableFileError(RagError):
 
 @dataclass(frozen=True)
 class ParseOptions:
-    encodings: tuple[str, ...] = ("utf_8", "utf_16", "utf_16_le", "cp1252")
+    encodings: tuple[str, ...] = ("cp1252",)  # besides UTF-8 and UTF-16
     pdf_parser: str = "pymupdf"
     ocr: bool = True
     ocr_languages: str = "eng"

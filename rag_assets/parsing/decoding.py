@@ -1,28 +1,35 @@
 """Bytes to text."""
 
-import math
+import re
 
-from charset_normalizer import from_bytes
+import chardet
 
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 
-# A legacy code page reads any bytes as something, so its reading must also look like text.
-MOST_MESS = 0.2
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# Windows-1252 reads almost any bytes as something. These are what damaged UTF-8 and other alphabets then look like.
+_MISREAD = re.compile("â€|Ã[\xa1-\xbf]|[À-ÿ]{6}|(?:[‚ƒ][^\0-\x7f]){3}")
 
 
 def decode(data: bytes, options: ParseOptions) -> str:
-    """With no byte order mark, and with every kind of line end as a line feed."""
-    # Any even number of bytes is valid UTF-16, so without a mark it must show its many zero bytes.
-    is_wide = data.count(0) > len(data) / 8
-    encodings = [name for name in options.encodings if is_wide or not name.endswith(("_le", "_be"))]
-    matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
-    for match in sorted(matches, key=lambda match: "utf_8" not in match.could_be_from_charset):
-        text = str(match)
-        if match.encoding in ("ascii", "utf_8") and not is_wide:
-            text = text.replace("\0", "")  # a stray one, as a crash leaves in a log
-        if (match.encoding.startswith(("utf", "ascii")) or match.chaos <= MOST_MESS) and "\0" not in text:
-            return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    raise UnreadableFileError(
-        f"It is not text in any of {', '.join(options.encodings)}. "
-        "Save it as UTF-8, or name its encoding in RAG_ENCODINGS."
-    )
+    """With no byte order mark or stray zero bytes, and with every kind of line end as a line feed."""
+    encodings = [*UNICODE, *options.encodings]
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=encodings, no_match_encoding="utf-8")
+    try:
+        text = data.decode(found["encoding"] or "undefined")
+    except UnicodeError:
+        text = None
+    if text is None or (found["encoding"] == "Windows-1252" and _MISREAD.search(text)):
+        raise UnreadableFileError(
+            f"It is not sound text in UTF-8, UTF-16 or {', '.join(options.encodings)}. "
+            "Save it again as UTF-8, or name its encoding in RAG_ENCODINGS."
+        )
+    return text.removeprefix("\ufeff").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_known_encoding(name: str) -> bool:
+    try:
+        chardet.detect(b"", include_encodings=[*UNICODE, name], no_match_encoding="utf-8")
+    except ValueError:
+        return False
+    return True

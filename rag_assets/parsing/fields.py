@@ -1,7 +1,6 @@
 """The user's own metadata fields, from Markdown front matter or a sidecar file."""
 
 import json
-import math
 from typing import Any
 
 import yaml
@@ -9,6 +8,7 @@ import yaml
 from rag_runtime.document import FieldValue
 
 LONGEST_SOURCE = 100_000
+LARGEST_NUMBER = 2**53  # beyond it, numbers lose digits when they are compared
 
 
 class _Loader(yaml.BaseLoader):
@@ -28,7 +28,7 @@ def read_fields(source: str, *, is_json: bool = False) -> dict[str, FieldValue] 
     if len(source) > LONGEST_SOURCE:
         raise ValueError(f"it is longer than {LONGEST_SOURCE:,} characters")
     try:
-        tree = json.loads(source) if is_json else yaml.load(source, _Loader)
+        tree = json.loads(source, parse_constant=lambda _: None) if is_json else yaml.load(source, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(getattr(error, "problem", None) or str(error)) from None
     return _flattened(tree, "") if isinstance(tree, dict) else None
@@ -40,7 +40,7 @@ def _plain_value(text: str) -> FieldValue | None:
         value = json.loads(text or "null")
     except ValueError:
         return text
-    is_exact = isinstance(value, int | float) and json.dumps(value) == text and math.isfinite(value)
+    is_exact = isinstance(value, int | float) and json.dumps(value) == text and abs(value) < LARGEST_NUMBER
     return value if value is None or is_exact else text
 
 
@@ -51,6 +51,8 @@ def _flattened(tree: dict[Any, Any], prefix: str) -> dict[str, FieldValue]:
             fields |= _flattened(value, f"{prefix}{name}.")
         elif isinstance(value, list):
             fields[f"{prefix}{name}"] = [item if isinstance(item, str) else json.dumps(item) for item in value]
+        elif isinstance(value, int | float) and not abs(value) < LARGEST_NUMBER:
+            fields[f"{prefix}{name}"] = str(value)
         elif value is not None:
             fields[f"{prefix}{name}"] = value
     return fields

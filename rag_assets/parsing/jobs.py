@@ -1,5 +1,6 @@
 """Parses many files, so that one which crashes or hangs its parser costs that file only."""
 
+import errno
 import hashlib
 import os
 import sys
@@ -34,6 +35,7 @@ class Job:
 class Failed:
     reason: str
     may_pass: bool = False  # the fault may lie with the machine, so a later try can succeed
+    timed_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,10 @@ def parse_file(job: Job, options: ParseOptions) -> Outcome:
     except MemoryError:
         return Failed("Its parser ran out of memory. Split the file.", may_pass=True)
     except Exception as error:  # a damaged file can trip a parser in any way
+        if isinstance(error, ImportError) or (isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)):
+            return Failed(
+                f"Its parser cannot run on this machine ({error}). Check the installation and the disk.", True
+            )
         # The error's own message is left out, because it may quote the document.
         return Failed(f"It is damaged, or not a {job.format.name} file ({type(error).__name__}). Save it again.")
     if len(document.text) > MOST_CHARACTERS:
@@ -96,7 +102,9 @@ def _in_workers(jobs: Sequence[Job], options: ParseOptions, timeout: float) -> I
                 try:
                     outcome = future.result()
                 except TimeoutError:
-                    outcome = Failed(f"Parsing took over {timeout:g} s. Split it, or raise RAG_PARSE_TIMEOUT.", True)
+                    outcome = Failed(
+                        f"Parsing took over {timeout:g} s. Split it, or raise RAG_PARSE_TIMEOUT.", True, True
+                    )
                 except ProcessExpired as error:
                     outcome = Failed(f"Its parser crashed or was killed (exit {error.exitcode}). Save it again.", True)
                 yield running.pop(future), outcome

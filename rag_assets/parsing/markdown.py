@@ -11,11 +11,12 @@ from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.fields import read_fields
 from rag_assets.parsing.labels import heading_text
 from rag_assets.parsing.plain_text import paragraphs
+from rag_assets.parsing.signatures import refuse_other_formats
 from rag_runtime.document import Block, BlockKind, ParsedDocument
 from rag_runtime.sentences import trim
 
 LONGEST_HEADING = 200  # a paragraph above a rule is, to Markdown, a heading
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n+|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?!---|[ \t]*\n)(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n+|\Z)", re.DOTALL)
 _KINDS: dict[str, BlockKind] = {
     "heading_open": "heading",
     "fence": "code",
@@ -26,6 +27,7 @@ _BLOCKS_ONLY = MarkdownIt("commonmark").enable("table").disable(["inline", "text
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    refuse_other_formats(data, "text")
     text, fields, warnings = decode(data, options), None, []
     if front := _FRONT_MATTER.match(text):
         try:

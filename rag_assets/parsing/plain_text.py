@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.signatures import refuse_other_formats
 from rag_runtime.document import Block, ParsedDocument
 from rag_runtime.sentences import trim
 
@@ -16,6 +17,7 @@ _CAPITALS = re.compile(r"(?:[\d.]+ )?[^\W\d]{2}[^\n]{0,70}[\w)]")
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    refuse_other_formats(data, "text")
     text = decode(data, options)
     title = _TITLE.match(text)
     blocks = [part for block in paragraphs(text, 0, len(text)) for part in _with_heading(text, block)]

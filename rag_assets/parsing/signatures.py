@@ -38,5 +38,5 @@ def refuse_other_formats(data: bytes, expected: str, *, is_archive: bool = False
     for signature, seems in _SIGNATURES.items():
         if data.startswith(signature) and not (is_archive and signature == ZIP):
             raise mislabelled(seems, expected)
-    if expected != "HTML" and _WEB_PAGE.match(data):
+    if expected not in ("HTML", "text") and _WEB_PAGE.match(data):
         raise mislabelled("a web page (.html)", expected)

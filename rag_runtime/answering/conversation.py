@@ -18,6 +18,9 @@ _REFERS_BACK = re.compile(
     r"|\b(that|there|then)\W*$",
     re.IGNORECASE,
 )
+_ASKS_FOR_MORE = re.compile(
+    r"\b(tell me|more|else|please|explain|elaborate|so|about|much|many|can|you)\b", re.IGNORECASE
+)
 
 
 def recent_turns(history: Sequence[Turn] | None) -> list[Turn]:
@@ -36,3 +39,8 @@ def standalone(question: str, turns: Sequence[Turn]) -> str:
             break
         chain.insert(0, earlier)
     return " ".join(chain)[-LONGEST_QUESTION:]
+
+
+def own_words(question: str) -> str:
+    """Without the words that only refer back, or ask for more."""
+    return _ASKS_FOR_MORE.sub(" ", _REFERS_BACK.sub(" ", question))

@@ -22,6 +22,7 @@ SUMMARY_SENTENCE = 40
 MARGIN = 4.0
 RANK_PENALTY = 1.0
 COVERAGE_BONUS = 2.0
+FOLLOW_UP_BONUS = 10.0
 
 
 class _Sentence(NamedTuple):
@@ -31,14 +32,14 @@ class _Sentence(NamedTuple):
     row: int  # of its chunk
 
 
-def quote_answer(found: Found, said: str = "") -> tuple[str, list[Citation]]:
-    """`said` is the earlier answer that a follow-up leans on, which it should not merely repeat."""
+def quote_answer(found: Found, follow_up: str = "") -> tuple[str, list[Citation]]:
+    """A follow-up is searched with the question before it, but its own terms decide what is quoted."""
     rows = found.best_rows(CHUNKS_READ)
     candidates = _sentences(found, rows)
-    candidates = [one for one in candidates if " ".join(one.text.split()) not in said] or candidates
     priors = np.array(
         [COVERAGE_BONUS * found.ranker.coverage(one.text) - RANK_PENALTY * rows.index(one.row) for one in candidates]
     )
+    priors += [FOLLOW_UP_BONUS * found.ranker.coverage(one.text, follow_up) if follow_up else 0 for one in candidates]
     likeliest = np.argsort(-priors, kind="stable")[:SENTENCES_SCORED]
     candidates = [candidates[at] for at in likeliest]
     scores = priors[likeliest] + _model_scores(found, candidates)

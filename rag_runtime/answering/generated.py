@@ -29,6 +29,8 @@ def generate(
             sent = sent[: len(sent) // 2]
 
     text, invented = resolved(reply.text, len(sent))
+    if not text:
+        raise LlmError(f"The LLM {llm.model} wrote nothing but markers. Ask again, or try another model.", found)
     warnings = list(draft.warnings)
     if len(sent) < len(found):
         warnings.append(f"{len(found) - len(sent)} of {len(found)} passages were left out to fit the context budget.")

@@ -48,7 +48,11 @@ def relevance(found: Found) -> float:
         score = on_the_stores_scale(max(margins), ranker.snapshot.contents)
     is_keywords = len(ranker.question.split()) <= MOST_KEYWORDS and not _ASKS.search(ranker.question)
     if is_keywords and coverage > 0.999:
-        return max(score, on_the_stores_scale(0.1, ranker.snapshot.contents))
+        return max(
+            score,
+            on_the_stores_scale(0.1, ranker.snapshot.contents),
+            threshold(ranker.settings, ranker.snapshot.contents),
+        )
     return score
 
 

@@ -148,6 +148,8 @@ class Llm:
             return LlmError(f"{subject} {error}."), "MAX_TOKENS" not in detail
         if isinstance(error, known.ContextWindowExceededError):
             return ContextTooLongError(f"{subject} found the prompt too long. Lower RAG_CONTEXT_CHARS."), False
+        if status == 429:
+            return LlmError(f"{subject} is over its rate limit. Wait, and ask again. ({detail})"), True
         if status in (401, 403) or re.search(r"api[_ ]key|credentials", detail, re.IGNORECASE):
             remedy = "Set RAG_LLM_API_KEY, or the provider's own variable"
             return LlmError(f"{subject} has a wrong or missing key. {remedy}. ({detail})"), False
@@ -155,8 +157,6 @@ class Llm:
             seconds = self.options["timeout"]
             remedy = "Raise RAG_LLM_TIMEOUT, or try later"
             return LlmTimeoutError(f"{subject} did not answer in {seconds:g} s. {remedy}."), True
-        if status == 429:
-            return LlmError(f"{subject} is over its rate limit. Wait, and ask again. ({detail})"), True
         if isinstance(error, known.exceptions.MidStreamFallbackError):
             return LlmError(f"{subject} broke off its reply. Ask again. ({detail})"), True
         remedy = "Check the model's name, RAG_LLM_BASE_URL, and that the server is up"

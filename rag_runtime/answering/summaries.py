@@ -15,9 +15,13 @@ _REQUEST = re.compile(
     r"|^\W*what(?:'s| is)\b(?=.*\babout\W*$)|\babout\W*$",
     re.IGNORECASE,
 )
+# "Summarise what the handbook says about voting" is a question about voting.
+_NARROWS = re.compile(r"\b(about|on|regarding|concerning|says?|section|chapter)\b|\w (in|from) the\b", re.IGNORECASE)
+MOST_OTHER_TERMS = 5
 _FILLER = frozenset(
     terms(
         "please can could would you give provide write me us our my short brief briefly quick few sentences words "
+        "bullet points paragraph detailed one two three five need want "
         "whole called named titled document doc file text article page deck slides report "
         "pdf docx pptx xlsx csv txt md html"
     )
@@ -36,8 +40,22 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
     subject = without_request(query.question)
     ranker, wanted = ranker_for(snapshot, settings, query), set(terms(subject)) - _FILLER
     documents = ranker.chunks.documents[ranker.allowed]
-    named = [number for number in np.unique(documents).tolist() if wanted <= set(snapshot.names.terms[number])]
+    asked = set(terms(query.question))
+
+    def is_named(number: int) -> bool:
+        """By nothing but words of its name, or by all of its file's name or title and little else."""
+        document, name = snapshot.documents[number], set(snapshot.names.terms[number])
+        if wanted <= name:
+            return True
+        file_name = document.document.rpartition("/")[2]
+        labels = (set(terms(re.sub(r"[\d_]+", " ", label))) for label in (file_name.rpartition(".")[0], document.title))
+        is_whole = file_name.casefold() in query.question.casefold() or any(
+            label and label <= asked for label in labels
+        )
+        return is_whole and not _NARROWS.search(subject) and len(wanted - name) <= MOST_OTHER_TERMS
+
     scores = snapshot.names.scores(subject)
+    named = [number for number in np.unique(documents).tolist() if (scores[number] or not wanted) and is_named(number)]
     if not named or (len(named) > 1 and not scores[named].max()):
         return None
     rows = ranker.allowed[documents == max(named, key=lambda number: scores[number])]

@@ -11,6 +11,12 @@ from rag_runtime.retrieval.analysis import terms
 from rag_runtime.sentences import Span, sentences
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
+_DECLINES = re.compile(
+    r"\bI (do not|don['’]t) know\b|\bI (cannot|can['’]t|am unable to) (answer|find)"
+    r"|\b(passages?|documents?|context)( provided)? (do|does)( not|n['’]t) "
+    r"(contain|mention|say|provide|include|answer)",
+    re.IGNORECASE,
+)
 _LIST_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s")
 
 
@@ -21,9 +27,11 @@ class _Claim:
 
 
 def is_refusal(text: str) -> bool:
-    """The fixed sentence, however dressed, in a reply that goes on to cite nothing."""
+    """The fixed sentence however dressed, or a short reply in the usual words. One that cites a claim is an answer."""
     letters, wanted = (re.sub(r"[\W\d_]+", "", one.casefold()) for one in (text, REFUSAL))
-    return letters.startswith(wanted) or (wanted in letters and not markers_in(text))
+    if letters == wanted:
+        return True
+    return not markers_in(text) and (wanted in letters or (len(text) < 250 and bool(_DECLINES.search(text))))
 
 
 def verify(text: str, passages: Sequence[Passage]) -> tuple[list[Citation], list[str]]:

@@ -70,10 +70,11 @@ class Ranker:
         has_one = self.snapshot.contents.reranker is not None
         return has_one and (self.language == ENGLISH or not self.snapshot.reranker.is_english_only)
 
-    def coverage(self, text: str) -> float:
+    def coverage(self, text: str, question: str | None = None) -> float:
         """The share of the question's terms that the text holds, rare ones counting most."""
         held = set(terms(text, self.language))
-        return sum(weight for term, weight in self._term_shares.items() if term in held)
+        shares = self._shares(terms(question, self.language)) if question else self._term_shares
+        return sum(weight for term, weight in shares.items() if term in held)
 
     def relevance(self, rows: Sequence[int], question: str | None = None) -> Floats:
         """The reranker's logits."""
@@ -115,7 +116,10 @@ class Ranker:
 
     @cached_property
     def _term_shares(self) -> dict[str, float]:
-        weights = {term: self.chunks.bm25.rarity(term) for term in self.terms}
+        return self._shares(self.terms)
+
+    def _shares(self, query: list[str]) -> dict[str, float]:
+        weights = {term: self.chunks.bm25.rarity(term) for term in query}
         total = sum(weights.values())
         return {term: weight / total for term, weight in weights.items()}
 
@@ -158,6 +162,6 @@ class Ranker:
     def _blended(self, rows: Rows, scores: Floats) -> Floats:
         """For scores on no known scale: both stages count alike among the candidates."""
         head = slice(self.settings.candidates)
-        blended = min_max(scores, head) / 2
+        blended = min_max(scores, head if scores[head].min() < scores[0] else slice(None)) / 2
         blended[head] += min_max(self.relevance(rows[head].tolist())) / 2
-        return blended
+        return blended.astype(np.float32)

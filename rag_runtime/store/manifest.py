@@ -91,4 +91,5 @@ class Pointer(Record):
     format: int = FORMAT
     current: str
     history: list[str]  # the releases that are kept, newest first
+    replaced: dict[str, str] = {}  # for each of them, the one that was served until it was published
     rolled_back_from: Abandoned | None = None

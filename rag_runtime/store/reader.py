@@ -65,6 +65,8 @@ class Store:
     def release(self, release_id: str) -> Release:
         well_formed = re.fullmatch(r"[\w-]{1,100}", release_id)
         release = self.record(f"{RELEASES}/{release_id}.json", Release) if well_formed else None
+        if release is None and (pointer := self.pointer()) and pointer.current == release_id:
+            raise StoreReadError(f"The served release of the store {self} is missing. {REPAIR}")
         if release is None:
             raise StoreReadError(f"The store {self} has no release {release_id!r}. `rag status` lists those kept.")
         return release

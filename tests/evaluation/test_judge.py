@@ -84,3 +84,10 @@ def test_malformed_and_out_of_range_replies_fail_and_are_tried_again(judged):
     assert judged(lambda request: verdicts(request, yes=5)) == failed
     assert judged(lambda request: verdicts(request, statements=[])) == GOOD | {"faithfulness": (None, 1)}
     assert judged(verdicts) == GOOD
+
+
+def test_a_dead_judge_is_given_up_on(judged, llm, project, monkeypatch):
+    monkeypatch.setenv("RAG_JUDGE_CONCURRENCY", "1")
+    write_questions(project, [{"question": f"{QUESTION} ({number})", "answer": "Voles."} for number in range(3)])
+    assert judged(Reply("No", 400)) == dict.fromkeys(JUDGED, (None, 3))
+    assert len(llm.requests) == 5

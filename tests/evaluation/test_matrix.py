@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -162,7 +163,7 @@ def test_too_few_questions_change_nothing(project, instance, monkeypatch):
         project.request(), evaluate_matrix(project.request(), evaluating, instance).report, instance
     )
     assert (promoted, project.open().release) == (None, release)
-    assert "3 questions do not show" in reason
+    assert reason.startswith("Nothing was promoted")
 
 
 def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(project, instance, monkeypatch):
@@ -225,3 +226,14 @@ def test_drafted_questions_are_spread_verified_and_marked(project, llm):
     assert (len({one["document"] for one in evidence}), {row["labelled_by"] for row in rows}) == (3, {"model"})
     assert all(one["quote"] in project.open().text(one["document"]) for one in evidence)
     assert "File exists" in project.rag("questions", "generate", "--output", "new.jsonl", check=False).stderr
+
+
+def test_evidence_that_is_not_served_yet_is_measured_and_compared_with_nothing(project, instance):
+    project.write(owls=OWLS)
+    project.index()
+    evaluating = Evaluating(
+        questions=str(write_set(project, 2)), chunkers=["structured"], retrievers=["bm25"], answers=False
+    )
+    assert (
+        "holds none of the evidence" in Path(evaluate_matrix(project.request(), evaluating, instance).page).read_text()
+    )

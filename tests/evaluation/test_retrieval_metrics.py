@@ -66,3 +66,9 @@ def test_keywords():
         "keyword_precision": 0.5,
         "keyword_recall": 0.5,
     }
+
+
+def test_keywords_are_whole_words_and_numbers():
+    found = [Passage("In 2025 it took 1.2 hours at different sites, for £1,280. 电池很大", "a", 0, 0, [], "", 0, {})]
+    assert metrics.keyword_scores(["£25", "12 hours", "rent"], found)["keyword_recall"] == 0
+    assert metrics.keyword_scores(["1.2 Hours", "1280", "电池"], found)["keyword_recall"] == 1

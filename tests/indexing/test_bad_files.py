@@ -51,6 +51,8 @@ def test_links(project):
         assert words in found[name]
     project.index(follow_links=True)
     assert "out/bread.txt" in project.documents()
+    (project.root / "outside").rename(project.root / "unmounted")
+    assert [note.document for note in project.index().warnings] == ["out/bread.txt"]
 
 
 def test_a_parser_that_crashes_hangs_or_swells_costs_one_file_and_is_tried_again_with_backoff(project, monkeypatch):
@@ -72,4 +74,22 @@ def test_a_parser_that_crashes_hangs_or_swells_costs_one_file_and_is_tried_again
     monkeypatch.setattr(
         "rag_assets.indexing.parsed.time", type("Later", (), {"time": lambda: now() + 61, "monotonic": time.monotonic})
     )
+    assert project.index().documents["added"] == 1
+
+
+def test_a_fault_of_the_machine_is_not_blamed_on_the_file(project, monkeypatch):
+    project.write(owls=OWLS)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "rag_assets.parsing.plain_text", None)
+        assert "cannot run on this machine" in reasons(project.index())["owls.txt"]
+    assert project.index().documents["added"] == 1
+
+
+def test_a_longer_timeout_is_reason_to_try_again_at_once(project, monkeypatch):
+    monkeypatch.setitem(FORMATS, ".odd", Misbehaving("odd", "", 1))
+    monkeypatch.setenv("RAG_PARSE_TIMEOUT", "0.2")
+    project.put("hang.odd", "hang")
+    assert [project.index().parsed for _ in range(3)] == [1, 1, 0]
+    monkeypatch.setenv("MENDED", "1")
+    monkeypatch.delenv("RAG_PARSE_TIMEOUT")
     assert project.index().documents["added"] == 1

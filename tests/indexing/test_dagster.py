@@ -150,6 +150,12 @@ def test_the_sensor_waits_for_files_to_settle_and_asks_once(project, daemons_ins
     assert tick(15) == 0
     project.write(tides=TIDES)
     assert [tick(15), tick(5), tick(10), tick(15), tick(600)] == [0, 0, 1, 0, 1]
+    project.write(tides=BREAD)
+    assert tick(15) == 0
+    project.index()
+    assert tick(15) == 0
+    project.write(tides=OWLS)
+    assert tick(3600) == 0
 
 
 def test_settings_switch_them_on(monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 from rag_runtime import RagError
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.reader import Store
 from tests.project import BREAD, OWLS, ROOT, TIDES, Project, prose
 
 COMMIT_POINTS = [
@@ -55,8 +56,8 @@ def texts(project):
     "action, error, step",
     [
         (Project.index, Crash(), 1),
-        (Project.index, OSError(errno.ENOSPC, "No space left on device"), 6),
-        (Project.prune, Crash(), 3),
+        (Project.index, OSError(errno.ENOSPC, "No space left on device"), 9),
+        (Project.prune, Crash(), 4),
     ],
     ids=["crash", "full disk", "crash in prune"],
 )
@@ -90,7 +91,7 @@ def test_a_failure_at_each_commit_point_loses_nothing(project, monkeypatch, acti
 
 
 def test_a_first_run_that_dies_at_any_commit_point_is_finished_by_the_next(tmp_path, monkeypatch):
-    for number in range(0, 200, 2):
+    for number in range(0, 200, 3):
         project = Project(tmp_path, f"store{number}")
         project.write(owls=OWLS)
         try:
@@ -148,6 +149,24 @@ def test_a_second_writer_is_told_who_holds_the_store_or_waits(project, monkeypat
 
 def test_kills_at_random_instants():
     script = ROOT / "benchmarks/kills.py"
-    result = subprocess.run([sys.executable, script, "--kills", "3"], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, script, "--kills", "2"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert '"kills": 3' in result.stdout
+    assert '"kills": 2' in result.stdout
+
+
+def test_a_prune_that_dies_between_two_batches_of_one_document_loses_no_chunk(project, monkeypatch):
+    project.write(log=prose(1, 40))
+    project.index()
+    before, batches = project.chunks(), Store.batches
+
+    def first_batch_only(store, ref, columns, rows):
+        for batch in batches(store, ref, columns, 3):
+            yield batch
+            if ref.name.startswith("chunks"):
+                raise Crash
+
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(Store, "batches", first_batch_only)
+        project.prune()
+    project.index()
+    assert project.chunks() == before

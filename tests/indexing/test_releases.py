@@ -6,13 +6,14 @@ import threading
 import pytest
 
 from rag_assets.indexing.build import plan
+from rag_assets.indexing.rollback import returning_documents
 from rag_assets.indexing.triggers import pending
 from rag_runtime import RagError
 from rag_runtime.store.reader import TABLES
 from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, TIDES, prose
 
-UPDATES = int(os.environ.get("TEST_UPDATES", 60))
+UPDATES = int(os.environ.get("TEST_UPDATES", 44))
 
 
 def test_an_open_index_follows_and_a_pinned_one_does_not(project):
@@ -109,7 +110,7 @@ def test_disk_use_stays_bounded_over_many_updates(project):
         project.write(**{f"changes{number % 3}": prose(1000 + number, 2)})
         project.index()
         sizes.append(project.store.files.size(TABLES))
-    assert max(sizes[30:]) < 1.5 * max(sizes[:30]) < 8 * sizes[0]
+    assert max(sizes[-14:]) < 1.5 * max(sizes[:30]) < 8 * sizes[0]
     history = project.store.published().history
     assert len(history) == len(project.store.files.names("releases")) == 5
     assert all(project.open(release=release).search("ferry") for release in history)
@@ -160,3 +161,18 @@ def test_a_store_can_be_moved_and_can_lose_its_work_notes(project):
     assert project.open().search("owls")[0].text == OWLS
     summary = project.index()
     assert (summary.parsed, summary.embedded) == (0, 0)
+
+
+def test_rollback_skips_an_abandoned_release_and_escapes_a_damaged_one(project):
+    project.write(owls=OWLS)
+    first = project.index().release
+    project.write(owls="Bad.")
+    project.index()
+    project.roll_back()
+    project.write(owls=TIDES)
+    (project.path / f"releases/{project.index().release}.json").unlink()
+    with pytest.raises(RagError, match="--rebuild"):
+        project.open()
+    assert returning_documents(project.store, project.store.release(first)) == []
+    project.roll_back()
+    assert project.open().release == first

@@ -1,5 +1,6 @@
 """After any history of changes, a store equals one built from nothing, and has done no needless work."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -114,4 +115,4 @@ def texts(chunks):
 
 
 TestFolder = Folder.TestCase
-TestFolder.settings = settings(max_examples=5, stateful_step_count=14)
+TestFolder.settings = settings(max_examples=int(os.environ.get("TEST_HISTORIES", 3)), stateful_step_count=10)

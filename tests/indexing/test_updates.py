@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rag_assets.indexing import documents
+from rag_assets.indexing.state import read_state
 from rag_runtime import RagError
 from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, RETRIEVERS, TIDES, Project, prose
@@ -144,6 +145,7 @@ def test_an_io_error_is_not_a_deletion(built, monkeypatch, rebuild):
     assert built.documents() == ["bread.txt", "owls.txt", "sub/log.md"]
     assert [note.document for note in summary.warnings] == ["owls.txt", "sub/log.md"]
     assert [note.document for note in summary.failures] == ["sub/"]
+    assert read_state(built.store).listing.retry_at
     summary = built.index()
     assert (work(summary), summary.warnings, summary.failures) == ((0, 0), [], [])
 
@@ -152,7 +154,7 @@ def test_an_empty_or_missing_folder_is_refused(built):
     shutil.rmtree(built.docs)
     with pytest.raises(RagError, match="does not exist"):
         built.index(replace=True)
-    built.docs.mkdir()
+    built.put("stray.log", "left behind")
     with pytest.raises(RagError, match="is empty"):
         built.index()
     assert len(built.documents()) == 3

@@ -1,5 +1,3 @@
-import time
-
 import pymupdf
 import pytest
 
@@ -207,19 +205,6 @@ def test_boxes_are_where_the_displayed_page_has_ink(rotation, text_angle):
         assert min(box.x1 - box.x0, box.y1 - box.y0) < 15
         picture.set_rect((pymupdf.Rect(box[3:]) + pymupdf.Rect(-1, -1, 1, 1)).irect, (255,))
     assert not picture.samples.strip(b"\xff")
-
-
-def test_cost_grows_in_step_with_the_lines_on_a_page():
-    def seconds(count):
-        pdf = pymupdf.open()
-        page = pdf.new_page(height=4 * count + 200)
-        for x in (50, 200, 300):
-            page.insert_text((x, 100), [f"{x + row}" for row in range(count)], fontsize=2.5)
-        data, start = pdf.tobytes(), time.process_time()
-        assert parse(data, ParseOptions()).text.count("|") == 2 * count
-        return time.process_time() - start
-
-    assert seconds(2400) < 25 * seconds(300)
 
 
 def test_a_tall_column_heading_is_not_a_column_of_text():

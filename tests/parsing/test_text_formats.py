@@ -2,6 +2,7 @@ import pytest
 
 from rag_assets.parsing import markdown, plain_text
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
+from rag_assets.parsing.fields import read_fields
 
 TEXTS = [
     "Le café est très bon – “naïve” coûte 5 €.\nZweite Zeile: Größe.",
@@ -72,7 +73,9 @@ def test_broken_front_matter_stays_as_text_with_a_warning():
 
 
 def test_a_stray_zero_byte_does_not_cost_the_file():
-    assert plain_text.parse("The café\0 is open today.".encode(), ParseOptions()).text == "The café is open today."
+    assert plain_text.parse(("It is open. " * 20 + "The café\0 too.").encode(), ParseOptions()).text.endswith(
+        "The café too."
+    )
 
 
 def test_plain_text_headings_are_underlined_or_in_capitals():
@@ -81,3 +84,39 @@ def test_plain_text_headings_are_underlined_or_in_capitals():
     assert [(block.level, text[block.start : block.end][:8]) for block in blocks] == [
         (1, "Guide\n=="), (0, "Read on."), (2, "2. THE O"), (0, "STOP THE"), (2, "Sink\n---")
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [
+        ("Room;Temp\n" + "A;21°C\n" * 20, "cp1252"),
+        ("£5 ± 2°", "cp1252"),
+        ("Barn owls hunt.", "utf-16-be"),
+        ("Совы охотятся по ночам на мышей.", "utf-16-le"),
+    ],
+)
+def test_symbols_and_unmarked_utf16(text, encoding):
+    assert plain_text.parse(text.encode(encoding), ParseOptions()).text == text
+
+
+def test_another_code_page_can_be_named_without_losing_utf8():
+    for text, encoding in [("Совы охотятся по ночам.", "cp1251"), ("café", "utf-8")]:
+        assert plain_text.parse(text.encode(encoding), ParseOptions(("cp1251",))).text == text
+
+
+@pytest.mark.parametrize(
+    "data, reason", [("The café’s sign. ".encode() * 5 + b"\xa35", "not sound text"), (b"{\\rtf1\\ansi x}", "RTF")]
+)
+def test_damaged_or_mislabelled_text_is_refused(data, reason):
+    with pytest.raises(UnreadableFileError, match=reason):
+        plain_text.parse(data, ParseOptions())
+
+
+@pytest.mark.parametrize("opening", ["---\n---\n", "---\n\n"])
+def test_text_between_rules_is_not_front_matter(opening):
+    assert "bleach" in markdown.parse(f"{opening}Warning: no bleach.\n\n---\n\nBody.".encode(), ParseOptions()).text
+
+
+def test_fields_are_always_fit_for_json():
+    assert read_fields('{"a": NaN, "b": 1e999}', is_json=True) == {"b": "inf"}
+    assert read_fields(f"a: {'9' * 400}") == {"a": "9" * 400}

@@ -1,6 +1,6 @@
 import pytest
 
-from rag_runtime import REFUSAL
+from rag_runtime import REFUSAL, Index
 from tests.project import BREAD, OWLS
 
 
@@ -67,3 +67,49 @@ def test_a_summary_of_something_else_is_refused(sample):
 def test_a_quoted_row_comes_with_its_column_names(sample):
     text = sample.ask("What is the peak rate on the Business tariff?").text
     assert "Peak rate (p/kWh) | Standing charge (p/day)) Business | 19 | 30 | 42 | 88 [1]" in text
+
+
+HISTORY = [
+    (
+        "How long can the battery supply the island during an outage?",
+        "For about 12 hours, or essential services for 40.",
+    )
+]
+
+
+@pytest.mark.parametrize(
+    "question, expected",
+    [
+        ("And with only essential services?", "40 hours"),
+        ("Why?", "hours"),
+        ("How many votes does a member get for their shares?", "vote"),
+    ],
+)
+def test_follow_ups(sample, question, expected):
+    assert expected in sample.ask(question, history=HISTORY).text
+
+
+@pytest.mark.parametrize(
+    "question", ["Who won the World Cup this year?", "Who is Napoleon?", "What is France's capital and its population?"]
+)
+def test_history_does_not_carry_another_subject_past_the_guard(sample, question):
+    assert sample.ask(question, history=HISTORY).refused
+
+
+@pytest.mark.parametrize(
+    "question, document",
+    [
+        ("Summarise tariffs-and-billing.md in three bullet points", "tariffs-and-billing.md"),
+        ("I need a detailed summary of minibus-pilot.pptx for my manager", "minibus-pilot.pptx"),
+        ("Can you summarise the board minutes from February 2026?", "board-minutes-2026-02.txt"),
+    ],
+)
+def test_a_summary_draws_on_all_of_its_document_however_it_is_asked_for(sample, question, document):
+    citations = sample.ask(question).citations
+    assert len(citations) >= 3
+    assert all(citation.passage.document.endswith(document) for citation in citations)
+
+
+def test_keywords_that_are_all_found_pass_any_threshold(sample_store, monkeypatch):
+    monkeypatch.setenv("RAG_RERANK_THRESHOLD", "9")
+    assert not Index.open(sample_store).ask("quorum").refused

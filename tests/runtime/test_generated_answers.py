@@ -56,8 +56,15 @@ def test_what_is_unsupported_is_flagged(ask, reply, text, warning):
     assert warning in answer.warnings[0]
 
 
-def test_the_models_own_refusal_counts(ask):
-    answer = ask(f"**{REFUSAL.upper()}**")
+def test_a_partial_answer_is_not_a_refusal(ask):
+    assert not ask(f"{REFUSAL[:-1]} for winter, but in general about 12 hours [1].").refused
+
+
+@pytest.mark.parametrize(
+    "reply", [f"**{REFUSAL.upper()}** [1]", "The provided passages do not contain this.", "I don't know."]
+)
+def test_the_models_own_refusal_counts(ask, reply):
+    answer = ask(reply)
     assert (answer.refused, answer.text, answer.warnings) == (True, REFUSAL, [])
 
 
@@ -91,6 +98,7 @@ def test_text_already_streamed_is_never_taken_back(parts):
 
 def test_brackets_in_code_are_left_alone():
     assert resolved("Use `x[0]` [1-2].", 3) == ("Use `x[0]` [1][2].", [])
+    assert resolved("In [0, 1] or [9[9]].", 3) == ("In [0, 1] or (9).", [9])
 
 
 def test_a_document_cannot_leave_its_passage(project, llm):
@@ -114,8 +122,9 @@ def test_users_can_supply_their_own_prompt(ask, llm, tmp_path, monkeypatch):
 
 def test_a_follow_up_carries_the_earlier_turns_and_a_new_subject_does_not(llm, sample_store):
     index, history = Index.open(sample_store), [(BATTERY, GOOD)]
-    assert index.ask("And if nothing else is on?").refused
-    assert "40 hours" in " ".join(index.ask("And if nothing else is on?", history=history).passages[0].text.split())
+    assert "40 hours" in " ".join(
+        index.ask("And for how long, if it is full?", history=history).passages[0].text.split()
+    )
     assert [message["content"] for message in llm.requests[-1]["messages"][1:3]] == [BATTERY, GOOD.replace("[1]", "")]
     assert index.ask("Who won the football World Cup?", history=history).refused
 

@@ -21,13 +21,14 @@ def answer(request, llm, sample_store):
 @pytest.mark.parametrize(
     "reply, calls, message",
     [
-        (Reply("Slow down", 429), 3, "rate limit"),
+        (Reply("Slow down, api_key abc", 429), 3, "rate limit"),
         (Reply("Slow down", 429, {"Retry-After": "3600"}), 1, "rate limit"),
         (Reply("Bad token", 401), 1, "wrong or missing key"),
         (Reply("Oops", 500), 3, "failed"),
         (Reply("No such model", 404), 1, "model's name"),
         (Reply(""), 3, "empty reply"),
         (Reply("", finish_reason="length"), 1, "RAG_LLM_MAX_TOKENS"),
+        (Reply("[9]"), 1, "nothing but markers"),
         (TOO_LONG, 3, "too long"),
     ],
 )

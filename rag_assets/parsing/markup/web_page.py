@@ -10,7 +10,7 @@ from docling.backend.html_backend import HTMLDocumentBackend
 from docling.datamodel.backend_options import HTMLBackendOptions
 
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
-from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.decoding import decode, is_known_encoding
 from rag_assets.parsing.markup.backends import start_backend
 from rag_assets.parsing.markup.items import ItemReader
 from rag_assets.parsing.markup.parts import Part, assemble, first_heading, missed_paragraphs
@@ -67,5 +67,5 @@ def _with_declared_charset(data: bytes, options: ParseOptions) -> ParseOptions:
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
     with suppress(LookupError, ValueError):
         if declared and not data.startswith(codecs.BOM_UTF8) and codecs.lookup(declared).name not in _USUAL_CHARSETS:
-            return replace(options, encodings=(codecs.lookup(declared).name,))
+            return replace(options, encodings=(declared,)) if is_known_encoding(declared) else options
     return options
