@@ -10,13 +10,16 @@ from rag_runtime.sentences import sentences
 from rag_runtime.settings import Settings
 from rag_runtime.store.manifest import Contents
 
-RERANK_THRESHOLD = -2.0
+RERANK_THRESHOLD = -1.8
 COSINE_THRESHOLD = 0.40
 COVERAGE_THRESHOLD = 0.25
 LOGITS_A_UNIT = 20  # about how many logits the whole range of a cosine or a coverage is worth
 NOTHING_FOUND = -1000.0  # under any score, and unlike infinity it can be written as JSON
 
 CHUNKS_JUDGED = 4
+ORDINARY_TERMS = 8
+ALLOWANCE_A_TERM = 0.4
+MOST_ALLOWANCE = 2.5
 MOST_PARTS = 4
 MOST_KEYWORDS = 8
 _ASKS = re.compile(r"[?？]|\b(who|what|when|where|which|why|how|is|are|was|were|do|does|did|can)\b", re.IGNORECASE)
@@ -41,7 +44,9 @@ def relevance(found: Found) -> float:
     ranker, rows = found.ranker, found.best_rows(CHUNKS_JUDGED)
     coverage = max(ranker.coverage(ranker.text(row)) for row in rows)
     if ranker.can_rerank:
-        score = _logit(ranker, rows)
+        # No one chunk holds every word of a long question, and each that it lacks costs some of the score.
+        allowance = ALLOWANCE_A_TERM * max(0, len(set(ranker.terms)) - ORDINARY_TERMS)
+        score = _logit(ranker, rows) + min(allowance, MOST_ALLOWANCE)
     else:
         margins = [] if ranker.language == ENGLISH else [coverage - COVERAGE_THRESHOLD]
         margins += [float(ranker.cosines[rows].max()) - COSINE_THRESHOLD] if ranker.can_embed else []

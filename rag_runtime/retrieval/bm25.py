@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -30,18 +29,16 @@ class Bm25:
     def __init__(self, terms: pa.ListArray, length_weight: float = B) -> None:
         encoded = terms.flatten().dictionary_encode()
         self._columns = {term: column for column, term in enumerate(encoded.dictionary.to_pylist())}
-        self._sequence = encoded.indices.to_numpy()
-        self._lengths = pc.list_value_length(terms).to_numpy()
-        self._offsets = np.cumsum(self._lengths) - self._lengths
-        rows = np.repeat(np.arange(len(terms), dtype=np.int32), self._lengths)
-        postings, counts = np.unique(self._sequence.astype(np.int64) << 32 | rows, return_counts=True)
+        lengths = pc.list_value_length(terms).to_numpy()
+        rows = np.repeat(np.arange(len(terms), dtype=np.int32), lengths)
+        postings, counts = np.unique(encoded.indices.to_numpy().astype(np.int64) << 32 | rows, return_counts=True)
         self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
         self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
-        relative_lengths = self._lengths * (len(terms) / max(1, len(rows)))
+        relative_lengths = lengths * (len(terms) / max(1, len(rows)))
         self._saturation = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
 
     def __len__(self) -> int:
-        return len(self._lengths)
+        return len(self._saturation)
 
     def holders(self, term: str) -> Rows:
         """The rows that hold the term, ascending."""
@@ -63,28 +60,12 @@ class Bm25:
         weights: Floats = counts * (K1 + 1) / (counts + self._saturation[rows])
         return weights
 
-    def occurrences(self, query: Sequence[str], rows: Rows) -> tuple[Floats, Floats]:
-        """How often each distinct term is in each row, and each distinct pair of neighbouring terms."""
-        distinct = list(dict.fromkeys(query))
-        lengths = self._lengths[rows]
-        owners = np.repeat(np.arange(len(rows)), lengths)
-        sequence = self._sequence[
-            np.repeat(self._offsets[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(len(owners))
-        ]
-        columns = np.array([self._columns.get(term, -1) for term in distinct])
-        order = np.argsort(columns)
-        positions = np.flatnonzero(np.isin(sequence, columns))
-        found, owners = order[np.searchsorted(columns[order], sequence[positions])], owners[positions]
-        terms = np.zeros((len(distinct), len(rows)), np.float32)
-        np.add.at(terms, (found, owners), 1)
-
-        number = {term: at for at, term in enumerate(distinct)}
-        wanted = np.unique([number[first] * len(distinct) + number[second] for first, second in pairwise(query)])
-        codes = found[:-1] * len(distinct) + found[1:]
-        is_pair = (np.diff(positions) == 1) & (np.diff(owners) == 0) & np.isin(codes, wanted)
-        pairs = np.zeros((len(wanted), len(rows)), np.float32)
-        np.add.at(pairs, (np.searchsorted(wanted, codes[is_pair]), owners[1:][is_pair]), 1)
-        return terms, pairs
+    def occurrences(self, term: str, rows: Rows) -> Floats:
+        """How often each of the rows holds a term that the index has."""
+        holders = self.holders(term)
+        at = np.minimum(np.searchsorted(holders, rows.astype(holders.dtype)), len(holders) - 1)
+        counts: Floats = self._counts[self._postings(term)][at] * (holders[at] == rows)
+        return counts
 
     def _postings(self, term: str) -> slice:
         column = self._columns.get(term)

@@ -27,10 +27,9 @@ WEIGHTS = {
     "distinctive_terms": 0.11,
     "terms_near": 0.16,
     "coverage": 0.10,
-    "phrases": 0.06,
     "heading": 0.42,
     "name": 0.06,
-    "learned_terms": 0.45,  # SPLADE, in place of the five signals that come from BM25's terms
+    "learned_terms": 0.45,  # SPLADE, in place of the four signals that come from BM25's terms
 }
 DENSE_SIGNALS = ("meaning", "meaning_around")
 
@@ -49,12 +48,11 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
     weights = {term: bm25.rarity(term) for term in query if len(bm25.holders(term))}
     if not weights or best_bm25 <= 0:
         return {}
-    counts, pair_counts = bm25.occurrences([term for term in query if term in weights], rows)
+    counts = np.array([bm25.occurrences(term, rows) for term in weights])
     rarities = np.array(list(weights.values()), np.float32)[:, None]
     edges = np.array([*chunks.neighbourhood(rows, NEAR), *chunks.neighbourhood(rows, AROUND)], np.int32)
     reached = np.array([np.searchsorted(bm25.holders(term), edges) for term in weights], np.float32)
     near, around = reached[:, 1] - reached[:, 0], reached[:, 3] - reached[:, 2]
-    pair_rarities = rarity((pair_counts > 0).sum(axis=1, keepdims=True), len(bm25))
 
     @lru_cache(None)
     def heading_match(context: str) -> float:
@@ -67,7 +65,6 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
         "distinctive_terms": _scaled((bm25.saturated(counts, rows) * rarity(around, edges[3] - edges[2])).sum(axis=0)),
         "terms_near": _scaled((rarities * near / (near + 1)).sum(axis=0)),
         "coverage": (rarities * (counts > 0)).sum(axis=0) / rarities.sum(),
-        "phrases": (pair_rarities * bm25.saturated(pair_counts, rows)).sum(axis=0) / best_bm25,
         "heading": np.array([heading_match(context) for context in chunks.contexts(rows)], np.float32) / best_bm25,
     }
 

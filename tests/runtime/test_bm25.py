@@ -38,7 +38,7 @@ def test_terms(text, expected):
     assert terms(text) == expected
 
 
-def test_occurrences_count_terms_and_neighbouring_pairs_within_a_row():
+def test_occurrences_are_counted_for_the_rows_asked_about():
     index = Bm25(pa.array([["cash", "flow", "cash"], ["x"], ["flow", "x", "cash"], ["flow", "cash", "flow"]]))
-    counts, pairs = index.occurrences(["cash", "flow"], np.array([0, 2, 3]))
-    assert (counts.tolist(), pairs.tolist()) == ([[2, 1, 1], [1, 1, 2]], [[1, 0, 1]])
+    assert index.occurrences("cash", np.arange(4)).tolist() == [2, 0, 1, 1]
+    assert index.occurrences("x", np.array([0, 2, 3])).tolist() == [0, 1, 0]
