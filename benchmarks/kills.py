@@ -93,7 +93,7 @@ def main() -> None:
             if run.wait() != 0 or reader.generations() != [str(generation)] * FILES:
                 reader.faults.append(f"the run after kill {kills} did not finish the job")
             if not published:
-                writing_time = max(writing_time, time.monotonic() - started) * 0.5 + writing_time * 0.5
+                writing_time = time.monotonic() - started
         reader.finished.set()
         reader.join()
     report = {"kills": kills, "after_publishing": after_publishing, "queries": reader.queries, "faults": reader.faults}
