@@ -23,11 +23,13 @@ def findings(report: Report) -> list[str]:
     sentences = _on_the_best(report)
     for factor, levels in report.effects.items():
         clear = [
-            f"{one.level} is {one.comparison.verdict}" for one in levels if one.comparison and one.comparison.is_clear
+            f"reliably {verdict}: {', '.join(names)}"
+            for verdict in ("better", "worse")
+            if (names := [one.level for one in levels if one.comparison and one.comparison.verdict == verdict])
         ]
         reference = next((one.level for one in levels if one.comparison is None), None)
         if reference:
-            outcome = f"{', '.join(clear)} than {reference}" if clear else f"no other can be told from {reference}"
+            outcome = f"against {reference}, {'; '.join(clear)}" if clear else f"no other can be told from {reference}"
             sentences.append(f"Taking the {factor} alone, {outcome}.")
     if report.fit:
         setting = "RAG_RERANK_THRESHOLD" if report.release.contents.reranker else "RAG_COSINE_THRESHOLD"
