@@ -16,7 +16,8 @@ def decode(data: bytes, options: ParseOptions) -> str:
     encodings = [*UNICODE, *options.encodings]
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=encodings, no_match_encoding="utf-8")
     try:
-        text = data.decode(found["encoding"] or "undefined")
+        # chardet names none for text with many control codes, such as a coloured log. Only zero bytes mean binary.
+        text = data.decode(found["encoding"] or ("undefined" if b"\0" in data else "utf-8"))
     except UnicodeError:
         text = None
     if text is None or (found["encoding"] == "Windows-1252" and _MISREAD.search(text)):

@@ -22,7 +22,15 @@ def test_however_it_was_saved_it_reads_the_same(text, encoding, line_end):
 
 @pytest.mark.parametrize(
     "text",
-    ["电池可以供电十二小时。", "Привет, мир", "→ ∑x² ≤ 3 ░▒▓ ╔═╗ 😀😀", "é", "a\x0cb \x1b[1mbold\x1b[0m ±", "ÀÉÎÕÜ"],
+    [
+        "电池可以供电十二小时。",
+        "Привет, мир",
+        "→ ∑x² ≤ 3 ░▒▓ ╔═╗ 😀😀",
+        "é",
+        "a\x0cb \x1b[1mbold\x1b[0m ±",
+        "ÀÉÎÕÜ",
+        "\x1b[31mfailed\x1b[0m\x07",
+    ],
 )
 def test_valid_utf8_is_always_utf8(text):
     assert plain_text.parse(text.encode(), ParseOptions()).text == text
