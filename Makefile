@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := pipeline,serve,dashboard,mlflow,dev
+EXTRAS := pipeline,serve,dashboard,mlflow,cluster,dev
 
-.PHONY: demo test setup tesseract chromium strace constraints
+.PHONY: demo test test-cluster setup tesseract chromium strace constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -19,6 +19,15 @@ test: setup chromium strace
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist worksteal -q
+
+# The tests start S3, Redis, Postgres and workers on loopback, and stop them.
+test-cluster: setup .services/installed
+	PATH="$(CURDIR)/.services/bin:$$PATH" $(BIN)/pytest -q tests/cluster
+
+.services/installed:
+	@command -v micromamba >/dev/null || { echo "micromamba is needed, to install SeaweedFS, Redis and Postgres."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.services --override-channels --channel conda-forge seaweedfs redis-server postgresql
+	touch $@
 
 setup: .venv/installed tesseract
 

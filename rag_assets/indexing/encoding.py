@@ -1,14 +1,15 @@
 """Gives every chunk a model's output, running the model only on texts that have none anywhere."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rag_assets import progress
 from rag_assets.indexing.build import Build
+from rag_assets.indexing.encoders import encode_batches
 from rag_assets.indexing.fingerprints import Ids
 from rag_assets.indexing.lookup import Lookup
 from rag_assets.indexing.upstream import Upstream, current_chunks
@@ -17,8 +18,6 @@ from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import ModelCard
 from rag_runtime.store.schemas import indexed_text
-
-Encode = Callable[[list[str]], list[pa.Array]]  # to the schema's columns after `id` and `text_id`
 
 BATCH_TEXTS = 1024
 
@@ -31,7 +30,6 @@ def update_encodings(
     chunker: str,
     card: ModelCard,
     schema: pa.Schema,
-    encode: Encode,
 ) -> Work:
     store, role, fingerprint = build.store, f"{stage}_{chunker}", source.expected.by_stage()[stage]
     chunks = current_chunks(writer, chunker, source)
@@ -56,20 +54,25 @@ def update_encodings(
     texts, outputs = Lookup(store, chunks), schema.remove(0)
     task, embedded = f"{'Embedding' if stage == 'dense' else 'SPLADE'} ({chunker})", 0
     progress.report(task, 0, len(ids))
-    for first in range(0, len(group_starts), BATCH_TEXTS):
-        starts = group_starts[first : first + BATCH_TEXTS]
-        stop = group_starts[first + BATCH_TEXTS] if first + BATCH_TEXTS < len(group_starts) else len(ids)
-        known = _reused(donors, text_ids[starts], outputs)
-        new = starts[~np.isin(text_ids[starts], known["text_id"].to_numpy())]
-        if len(new):
-            rows = texts.take(ids[new], ["context", "text"]).to_pylist()
-            columns = [text_ids[new], *encode([indexed_text(**row) for row in rows])]
-            known = pa.concat_tables([known, pa.table(columns, schema=outputs)])
-            embedded += len(new)
-        batch = slice(starts[0], stop)
-        order = pc.index_in(text_ids[batch], known["text_id"].combine_chunks())
-        table.append(known.take(order).add_column(0, "id", pa.array(ids[batch])))
-        progress.report(task, int(stop), len(ids))
+
+    def append(known: pa.Table, rows: NDArray[np.intp]) -> None:
+        order = pc.index_in(text_ids[rows], known["text_id"].combine_chunks())
+        table.append(known.take(order).add_column(0, "id", pa.array(ids[rows])))
+
+    is_new = np.ones(len(ids), bool)
+    for first in range(0, len(ids), BATCH_TEXTS):
+        rows = np.arange(first, min(first + BATCH_TEXTS, len(ids)))
+        known = _reused(donors, np.unique(text_ids[rows]), outputs)
+        is_new[rows] = ~np.isin(text_ids[rows], known["text_id"].to_numpy())
+        append(known, rows[~is_new[rows]])
+    new = group_starts[is_new[group_starts]]
+    batches = [new[first : first + BATCH_TEXTS] for first in range(0, len(new), BATCH_TEXTS)]
+    inputs = ([indexed_text(**row) for row in texts.take(ids[b], ["context", "text"]).to_pylist()] for b in batches)
+    for batch, encoded in zip(batches, encode_batches(build, stage, card, inputs), strict=True):
+        known = encoded.add_column(0, "text_id", pa.array(text_ids[batch])).cast(outputs)
+        append(known, np.flatnonzero(np.isin(text_ids, text_ids[batch]) & is_new))
+        embedded += len(batch)
+        progress.report(task, embedded, len(new))
     table.keep_only(wanted)  # last, so that an interrupted run still finds the old rows
     return Work(table.finish(fingerprint), len(ids), embedded=embedded)
 

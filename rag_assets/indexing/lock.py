@@ -56,6 +56,10 @@ def exclusive(store: Store, timeout: float) -> Iterator[None]:
             lock.release()
 
 
+def require_held(store: Store) -> None:
+    """Raises if this writer has lost the store to another. The operating system's lock cannot be lost."""
+
+
 def is_held(store: Store) -> bool:
     if not store.files.exists(HOLDER):
         return False

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from rag_assets.indexing.fingerprints import Ids
-from rag_assets.indexing.lock import exclusive
+from rag_assets.indexing.lock import exclusive, require_held
 from rag_assets.indexing.state import STATE, WorkTable, read_state
 from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import TableRef
@@ -116,6 +116,7 @@ class TableEdit:
         return ref
 
     def _begin(self) -> None:
+        require_held(self._writer.store)
         if self._work.finished:
             self._work.finished, self._work.checked_with = None, ""
             self._writer.save()
