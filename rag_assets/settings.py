@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
 from rag_assets.parsing.contract import ParseOptions
@@ -74,7 +74,10 @@ class RunSettings(EnvironmentSettings):
     device: Literal["cpu", "cuda"] = "cpu"
     keep_releases: int = Field(5, ge=2)
     lock_timeout: float = Field(3600, ge=0)
+    lease_seconds: float = Field(60, ge=2, le=86_400)
     parse_timeout: float = Field(600, gt=0)
+    broker: SecretStr | None = None  # a URL may carry a password
+    worker_timeout: float = Field(120, ge=0)
 
     schedule_cron: str = "0 * * * *"
     schedule_timezone: str = "UTC"

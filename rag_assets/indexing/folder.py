@@ -9,7 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from rag_assets.indexing.fingerprints import fingerprint
-from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.formats import format_of
 from rag_runtime.errors import RagError
@@ -44,7 +44,7 @@ def stamp(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def list_folder(root: Path, *, store: Path, follow_links: bool) -> Folder:
+def list_folder(root: Path, *, store: Path | None, follow_links: bool) -> Folder:
     if not root.is_dir():
         fault = "is a file, not a folder" if root.exists() else "does not exist"
         raise RagError(f"The documents folder {root} {fault}. Check the path, and that its drive is mounted.")
@@ -93,10 +93,6 @@ def list_folder(root: Path, *, store: Path, follow_links: bool) -> Folder:
             if name.lower().endswith(suffix) and name[: -len(suffix)] in folder.files:
                 folder.sidecars.setdefault(name[: -len(suffix)], name)
     return folder
-
-
-def access_problem(error: OSError) -> str:
-    return f"It cannot be read: {error.strerror}. Check its permissions and its drive."
 
 
 def _ignored(root: Path) -> GitIgnoreSpec:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rag_assets.indexing.build import Build
-from rag_assets.indexing.folder import Folder, access_problem, list_folder
-from rag_assets.parsing.contract import ParseOptions
+from rag_assets.indexing.folder import Folder, list_folder
+from rag_assets.indexing.lock import require_held
+from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.fields import LONGEST_SOURCE, read_fields
 from rag_assets.parsing.formats import FORMATS, format_of
@@ -43,7 +44,7 @@ class Scan:
 
 
 def checked_folder(build: Build) -> Folder:
-    folder = list_folder(build.folder, store=build.store.files.root, follow_links=build.settings.follow_links)
+    folder = list_folder(build.folder, store=build.store.folder, follow_links=build.settings.follow_links)
     if build.served and build.served.contents.indexed and folder.is_empty() and not build.request.replace:
         raise RagError(
             f"The documents folder {build.folder} is empty of documents. "
@@ -90,6 +91,7 @@ def scan(build: Build) -> Scan:
                 if size >= SMALLEST_REMEMBERED and changed < started - SETTLED_NANOSECONDS:
                     hashes[name] = [*stamp, sha256]
     if hashes != remembered:
+        require_held(build.store)
         build.store.files.write(HASHES, json.dumps(hashes).encode())
     return found
 

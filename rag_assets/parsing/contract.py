@@ -1,13 +1,17 @@
 """What every parser takes and raises. A parser is `parse(data: bytes, options: ParseOptions) -> ParsedDocument`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from rag_runtime.errors import RagError
+from rag_runtime.store.files import StoreFiles
 
 
 class UnreadableFileError(RagError):
     """The bytes cannot be parsed. The message is the reason shown beside the file's name, with a remedy."""
+
+
+def access_problem(error: OSError) -> str:
+    return f"It cannot be read: {error.strerror}. Check its permissions and its drive."
 
 
 @dataclass(frozen=True)
@@ -17,4 +21,4 @@ class ParseOptions:
     ocr: bool = True
     ocr_languages: str = "eng"
     vision_llm: str | None = None
-    cache: Path | None = None  # a folder for results that are slow or cost money to get again
+    cache: StoreFiles | None = None  # the store that keeps results that are slow or cost money to get again

@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import get_context, parent_process
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
+from rag_assets.parsing.contract import ParseOptions, UnreadableFileError, access_problem
 from rag_assets.parsing.formats import Format
 from rag_runtime.document import ParsedDocument
 from rag_runtime.inference.session import core_count
+
+if TYPE_CHECKING:
+    from pebble import ProcessPool
 
 LARGEST_IN_PROCESS = 8 * 1024**2
 MOST_CHARACTERS = 200_000_000
@@ -48,7 +52,10 @@ class NotRead:
 Outcome = ParsedDocument | Failed | NotRead
 
 
-def parse_all(jobs: Sequence[Job], options: ParseOptions, timeout: float) -> Iterator[tuple[Job, Outcome]]:
+def parse_all(
+    jobs: Sequence[Job], options: ParseOptions, timeout: float, lasting_pool: "ProcessPool | None" = None
+) -> Iterator[tuple[Job, Outcome]]:
+    """A caller that comes often brings a pool, so that the parsers are imported once."""
     isolated = []
     for job in jobs:
         if job.format.isolated or job.size > LARGEST_IN_PROCESS:
@@ -56,16 +63,29 @@ def parse_all(jobs: Sequence[Job], options: ParseOptions, timeout: float) -> Ite
         else:
             yield job, parse_file(job, options)
     if isolated:
-        yield from _in_workers(sorted(isolated, key=lambda job: -job.size), options, timeout)
+        pool = lasting_pool or parser_processes(min(core_count(), len(isolated)))
+        try:
+            yield from _in_processes(isolated, options, timeout, pool)
+        finally:
+            if pool is not lasting_pool:
+                pool.stop()
+                pool.join()
 
 
-def parse_file(job: Job, options: ParseOptions) -> Outcome:
+def read_file(job: Job) -> bytes | NotRead:
     try:
         data = job.path.read_bytes()
     except OSError as error:
-        return NotRead(f"It cannot be read: {error.strerror}. Check its permissions and its drive.")
+        return NotRead(access_problem(error))
     if hashlib.sha256(data).hexdigest() != job.sha256:
         return NotRead("It changed while it was being read. The next run will read it again.")
+    return data
+
+
+def parse_file(job: Job, options: ParseOptions) -> Outcome:
+    data = read_file(job)
+    if isinstance(data, NotRead):
+        return data
     try:
         document = job.format.parse(data, options)
         document.text.encode()
@@ -85,35 +105,35 @@ def parse_file(job: Job, options: ParseOptions) -> Outcome:
     return document
 
 
-def _in_workers(jobs: Sequence[Job], options: ParseOptions, timeout: float) -> Iterator[tuple[Job, Outcome]]:
-    from pebble import ProcessExpired, ProcessPool
+def parser_processes(count: int) -> "ProcessPool":
+    from pebble import ProcessPool
 
-    workers = min(core_count(), len(jobs))
-    pool = ProcessPool(workers, context=get_context("spawn"), initializer=_start_worker)
-    waiting = iter(jobs)
+    return ProcessPool(count, context=get_context("spawn"), initializer=_start_process)
+
+
+def _in_processes(
+    jobs: Sequence[Job], options: ParseOptions, timeout: float, pool: "ProcessPool"
+) -> Iterator[tuple[Job, Outcome]]:
+    from pebble import ProcessExpired
+
+    waiting = iter(sorted(jobs, key=lambda job: -job.size))
     running: dict[Future[Outcome], Job] = {}
-    try:
-        while True:
-            for job in islice(waiting, 2 * workers - len(running)):
-                running[pool.schedule(parse_file, [job, options], timeout=timeout)] = job
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                try:
-                    outcome = future.result()
-                except TimeoutError:
-                    outcome = Failed(
-                        f"Parsing took over {timeout:g} s. Split it, or raise RAG_PARSE_TIMEOUT.", True, True
-                    )
-                except ProcessExpired as error:
-                    outcome = Failed(f"Its parser crashed or was killed (exit {error.exitcode}). Save it again.", True)
-                yield running.pop(future), outcome
-    finally:
-        pool.stop()
-        pool.join()
+    while True:
+        for job in islice(waiting, 2 * core_count() - len(running)):
+            running[pool.schedule(parse_file, [job, options], timeout=timeout)] = job
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            try:
+                outcome = future.result()
+            except TimeoutError:
+                outcome = Failed(f"Parsing took over {timeout:g} s. Split it, or raise RAG_PARSE_TIMEOUT.", True, True)
+            except ProcessExpired as error:
+                outcome = Failed(f"Its parser crashed or was killed (exit {error.exitcode}). Save it again.", True)
+            yield running.pop(future), outcome
 
 
-def _start_worker() -> None:
+def _start_process() -> None:
     os.dup2(2, 1)  # standard output belongs to --json
     if sys.platform == "linux":
         import resource
