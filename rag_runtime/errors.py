@@ -21,6 +21,14 @@ class StoreReadError(RagError):
     """Something that a release names is gone or damaged."""
 
 
+class StoreUnavailableError(RagError):
+    """The store's server does not answer, or refuses. It says nothing about what the store holds."""
+
+
+class LeaseLostError(RagError):
+    """Another writer has taken the store from this one."""
+
+
 class LlmError(RagError):
     """The LLM gave no answer. `passages` holds what was found for it."""
 

@@ -21,6 +21,7 @@ from rag_runtime.retrieval.filters import Where
 from rag_runtime.retrieval.search import Query, search
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
+from rag_runtime.store.following import Follower
 from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
 
@@ -42,6 +43,7 @@ class Index:
         self.settings = settings
         self._store = store
         self._pinned = pinned
+        self._follower = Follower(store)
         self._switching = threading.Lock()
         self._snapshot = snapshot
         self._read(lambda snapshot: None)
@@ -135,15 +137,12 @@ class Index:
     def _read(self, action: Callable[[Snapshot], Result]) -> Result:
         """Starts again on the newest release if a writer removes the one in use."""
         while True:
-            release = self._wanted()
+            release = self._pinned or self._follower.recent()
             try:
                 return action(self._opened(release))
             except StoreReadError:
-                if self._wanted() == release:
+                if self._pinned or self._follower.fresh() == release:
                     raise
-
-    def _wanted(self) -> str:
-        return self._pinned or self._store.published().current
 
     def _opened(self, release: str) -> Snapshot:
         with self._switching:

@@ -57,7 +57,7 @@ class Project:
         self.root = Path(root)
         self.docs = self.root / "docs"
         self.docs.mkdir(parents=True, exist_ok=True)
-        self.path = self.root / store
+        self.path = store if "://" in store else self.root / store
 
     @property
     def store(self):

@@ -46,7 +46,7 @@ def errors_shown() -> Iterator[None]:
 
 
 def next_step(reason: str, command: str, store: Store) -> str:
-    if store.files.root != Path(Settings.model_fields["store"].default).resolve():
+    if store.folder != Path(Settings.model_fields["store"].default).resolve():
         command += f" --store {shlex.quote(str(store))}"
     return f'<div class="rag-next-step">{escaped(reason)}<code>{escaped(command)}</code></div>'
 

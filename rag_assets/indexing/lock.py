@@ -1,4 +1,4 @@
-"""One writer at a time. The operating system frees the lock when its holder dies."""
+"""One writer at a time, wherever the store is."""
 
 import os
 import socket
@@ -6,24 +6,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from filelock import FileLock, Timeout
-
 from rag_assets import progress
+from rag_assets.indexing.lease import LOCK
+from rag_assets.indexing.local_lock import LocalLock
+from rag_assets.indexing.s3_lock import S3Lock
 from rag_runtime.errors import RagError
-from rag_runtime.store.reader import Store
-
-LOCK = "rag-store.lock"
-HOLDER = "work/writer.txt"
+from rag_runtime.store.local_files import LocalFiles
+from rag_runtime.store.reader import POINTER, RELEASES, Store
+from rag_runtime.store.s3_failures import lance_failure
+from rag_runtime.store.s3_files import S3Files
 
 
 def require_own_folder(store: Store) -> None:
     """Cleaning up deletes what no release names, so a store must never share a folder with other files."""
-    if store.files.root.is_file():
+    if store.folder and store.folder.is_file():
         raise RagError(f"The store {store} is a file. Name a new or empty folder with --store.")
     names = [name for name in store.files.names("") if not name.startswith(".") and name != "lost+found"]
-    if names and LOCK not in names and not {"current.json", "releases"} <= set(names):
+    if names and LOCK not in names and not {POINTER, RELEASES} <= set(names):
+        place = "folder" if store.folder else "prefix"
         raise RagError(
-            f"The folder {store} holds other files and is not a store. Name a new or empty one with --store."
+            f"The {place} {store} holds other files and is not a store. Name a new or empty one with --store."
         )
 
 
@@ -32,47 +34,49 @@ def exclusive(store: Store, timeout: float) -> Iterator[None]:
     """The thread that holds the lock may enter again."""
     require_own_folder(store)
     lock = _lock(store)
-    if lock.is_locked:
-        yield
-        return
+    is_outermost = not lock.is_mine
+    if is_outermost:
+        _acquire(lock, timeout)
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        progress.note(f"Waiting for {_holder(store)}.")
-        try:
-            lock.acquire(timeout=timeout)
-        except Timeout:
-            raise RagError(
-                f"The store is held by {_holder(store)}. Try again when it is done, or raise RAG_LOCK_TIMEOUT."
-            ) from None
-    try:
-        holder = f"process {os.getpid()} on {socket.gethostname()}, writing since {datetime.now():%Y-%m-%d %H:%M:%S}"
-        store.files.write(HOLDER, holder.encode())
         yield
+    except (OSError, RuntimeError, ValueError) as error:
+        if failure := lance_failure(error):
+            raise failure from None
+        lock.check()  # a later holder may have removed the table, and then nothing needs repair
+        raise
     finally:
-        try:
-            store.files.remove(HOLDER)
-        finally:
+        if is_outermost:
             lock.release()
 
 
 def require_held(store: Store) -> None:
-    """Raises if this writer has lost the store to another. The operating system's lock cannot be lost."""
+    """Raises if this writer has lost the store to another. It is cheap enough to call before every change."""
+    _lock(store).check()
+
+
+def write_record(store: Store, name: str, data: bytes) -> None:
+    """For the pointer and the writer's notes, which must not change even if the store is lost in mid-write."""
+    _lock(store).write_record(name, data)
 
 
 def is_held(store: Store) -> bool:
-    if not store.files.exists(HOLDER):
-        return False
-    try:
-        with (lock := _lock(store)).acquire(timeout=0):
-            return lock.lock_counter > 1
-    except Timeout:
-        return True
+    return _lock(store).is_held()
 
 
-def _lock(store: Store) -> FileLock:
-    return FileLock(store.files.root / LOCK, is_singleton=True, preserve_lock_file=True)
+def _acquire(lock: LocalLock | S3Lock, timeout: float) -> None:
+    me = f"process {os.getpid()} on {socket.gethostname()}, at work since {datetime.now():%Y-%m-%d %H:%M:%S}"
+    if lock.acquire(me, 0):
+        return
+    progress.note(f"Waiting for {lock.holder() or 'another writer'}.")
+    if not lock.acquire(me, timeout):
+        raise RagError(
+            f"The store is held by {lock.holder() or 'another writer'}. "
+            "Try again when it is done, or raise RAG_LOCK_TIMEOUT."
+        )
 
 
-def _holder(store: Store) -> str:
-    return (store.files.read(HOLDER) or b"another writer").decode()
+def _lock(store: Store) -> LocalLock | S3Lock:
+    if isinstance(store.files, S3Files):
+        return S3Lock(store.files)
+    assert isinstance(store.files, LocalFiles)
+    return LocalLock(store.files)

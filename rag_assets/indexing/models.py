@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.indexing.lock import require_held
 from rag_assets.indexing.state import WorkState, read_state
 from rag_assets.indexing.writer import Writer
 from rag_assets.models.cache import converted, source_key
@@ -34,6 +35,7 @@ def update_models(build: Build, writer: Writer) -> int:
             card, folder = converted(name, role, build.settings.precision)
             card = _with_prefixes(build, role, card).model_copy(update={"source": _source(build, role)})
             for file in (TOKENIZER, WEIGHTS):
+                require_held(build.store)
                 build.store.files.write(f"{MODELS}/{card.fingerprint}/{file}", (folder / file).read_bytes())
             copied += 1
         models[str(role)] = card

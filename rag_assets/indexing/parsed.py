@@ -1,13 +1,14 @@
 """Keeps the table of parsed contents: one row for each distinct content, however many files hold it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import fields
 from itertools import compress
 from typing import Any
 
 from rag_assets import progress
+from rag_assets.batches.fan_out import current_workers
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import fingerprint, row_id
 from rag_assets.indexing.language import language_of
@@ -16,7 +17,7 @@ from rag_assets.indexing.scan import File
 from rag_assets.indexing.writer import Writer
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.formats import FORMATS, format_of
-from rag_assets.parsing.jobs import Failed, Job, NotRead, parse_all
+from rag_assets.parsing.jobs import Failed, Job, NotRead, Parsed, parse_all
 from rag_assets.parsing.tools import is_available
 from rag_runtime.document import ParsedDocument
 from rag_runtime.errors import StoreReadError
@@ -25,9 +26,9 @@ from rag_runtime.store.schemas import PARSED, parsed_columns
 
 Row = dict[str, Any]
 
-CACHE = "cache"
 BATCH_CHARACTERS = 8_000_000
 BATCH_SECONDS = 10
+MOST_FILES_KEPT_HERE = 2  # more go to the workers, if there are any
 RECOVERED_AT_ONCE = 64
 FIRST_RETRY_SECONDS = 60
 LONGEST_RETRY_SECONDS = 86_400
@@ -37,7 +38,7 @@ _SUMMARY = [name for name in PARSED.names if name not in ("text", "blocks", "pag
 
 def parse_options(build: Build) -> ParseOptions:
     chosen = build.settings.model_dump(include={option.name for option in fields(ParseOptions)})
-    return ParseOptions(**chosen, cache=build.store.files.root / CACHE)
+    return ParseOptions(**chosen, cache=build.store.files)
 
 
 def parser_fingerprints(build: Build) -> dict[str, str]:
@@ -96,23 +97,13 @@ class ParsedContents:
 
     def _parse(self, jobs: list[Job]) -> dict[int, str]:
         problems = {}
-        batch: list[Row] = []
-        characters, started = 0, time.monotonic()
-        progress.report("Parsing", 0, len(jobs))
-        outcomes = parse_all(jobs, parse_options(self._build), self._build.run.parse_timeout)
-        for done, (job, outcome) in enumerate(outcomes, 1):
-            if isinstance(outcome, NotRead):
-                problems[job.id] = outcome.reason
-            else:
-                self.files_parsed += 1
-                batch.append(self._row(job, outcome))
-                characters += batch[-1]["characters"]
-            if done == len(jobs) or characters > BATCH_CHARACTERS or time.monotonic() - started > BATCH_SECONDS:
-                self.table.delete([row["id"] for row in batch if row["id"] in self.rows])
-                self.table.append(batch)
-                self.rows |= {row["id"]: {name: row[name] for name in _SUMMARY} for row in batch}
-                batch, characters, started = [], 0, time.monotonic()
-            progress.report("Parsing", done, len(jobs))
+        for batch in _parsed_batches(self._build, jobs):
+            problems |= {job.id: outcome.reason for job, outcome in batch if isinstance(outcome, NotRead)}
+            rows = [self._row(job, outcome) for job, outcome in batch if not isinstance(outcome, NotRead)]
+            self.table.delete([row["id"] for row in rows if row["id"] in self.rows])
+            self.table.append(rows)
+            self.rows |= {row["id"]: {name: row[name] for name in _SUMMARY} for row in rows}
+            self.files_parsed += len(rows)
         return problems
 
     def _row(self, job: Job, outcome: ParsedDocument | Failed) -> Row:
@@ -137,6 +128,27 @@ class ParsedContents:
             "retry_at": time.time() + pause if may_pass else None,
             "awaits": [f"{_MORE_TIME}{self._build.run.parse_timeout}"] if timed_out else list(document.awaits),
         }
+
+
+def _parsed_batches(build: Build, jobs: list[Job]) -> Iterator[Parsed]:
+    """Each batch is to be one commit."""
+    options, timeout, done = parse_options(build), build.run.parse_timeout, 0
+    progress.report("Parsing", 0, len(jobs))
+    if (workers := current_workers()) and len(jobs) > MOST_FILES_KEPT_HERE:
+        from rag_assets.batches.parse_batches import parse_on
+
+        for batch in parse_on(workers, jobs, options, timeout):
+            yield batch
+            progress.report("Parsing", done := done + len(batch), len(jobs))
+        return
+    batch, characters, started = [], 0, time.monotonic()
+    for done, (job, outcome) in enumerate(parse_all(jobs, options, timeout), 1):
+        batch.append((job, outcome))
+        characters += len(outcome.text) if isinstance(outcome, ParsedDocument) else 0
+        if done == len(jobs) or characters > BATCH_CHARACTERS or time.monotonic() - started > BATCH_SECONDS:
+            yield batch
+            batch, characters, started = [], 0, time.monotonic()
+        progress.report("Parsing", done, len(jobs))
 
 
 def is_due(build: Build, retry_at: float | None, awaits: list[str]) -> bool:

@@ -2,11 +2,12 @@
 
 from rag_assets.evaluation.erasing import erase_for_prune
 from rag_assets.indexing.cleanup import clean_up
-from rag_assets.indexing.parsed import CACHE
+from rag_assets.indexing.lock import require_held
 from rag_assets.indexing.release import move_pointer, write_candidate
 from rag_assets.indexing.scan import HASHES
 from rag_assets.indexing.state import WorkState
 from rag_assets.indexing.writer import Writer
+from rag_assets.parsing.result_cache import CACHE
 from rag_runtime.store.manifest import ChunkerTables, Release, TableRef
 from rag_runtime.store.reader import REPORTS
 
@@ -45,6 +46,7 @@ def prune(writer: Writer) -> Release:
     writer.state.listing = old.listing if in_step else None
     writer.save()
     for cache in (HASHES, CACHE, REPORTS):
+        require_held(store)
         store.files.remove(cache)
     clean_up(writer)
     return release

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.checks import STAGE_ASSETS, failure_message, faults
 from rag_assets.indexing.cleanup import clean_up
+from rag_assets.indexing.lock import require_held, write_record
 from rag_assets.indexing.models import current_card, recipe_key
 from rag_assets.indexing.state import LastRun
 from rag_assets.indexing.triggers import code_signature
@@ -114,9 +115,11 @@ def write_candidate(store: Store, contents: Contents) -> Release:
     now = datetime.now(UTC)
     release = Release(id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents)
     for ref in contents.tables().values():
+        require_held(store)
         store.database.open_table(ref.name).tags.create(release.id, ref.version)
         # LanceDB leaves flushing to the system, which a power cut would not wait for.
         store.files.flush(f"{TABLES}/{ref.name}.lance")
+    require_held(store)
     store.files.write(f"{RELEASES}/{release.id}.json", release.model_dump_json(indent=1).encode())
     return release
 
@@ -134,7 +137,7 @@ def publish(store: Store, release_id: str, keep: int) -> None:
 
 
 def move_pointer(store: Store, pointer: Pointer) -> None:
-    store.files.write(POINTER, pointer.model_dump_json(indent=1).encode())
+    write_record(store, POINTER, pointer.model_dump_json(indent=1).encode())
 
 
 def is_served(build: Build, contents: Contents) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from rag_assets.indexing.fingerprints import Ids
-from rag_assets.indexing.lock import exclusive, require_held
+from rag_assets.indexing.lock import exclusive, require_held, write_record
 from rag_assets.indexing.state import STATE, WorkTable, read_state
 from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import TableRef
@@ -30,8 +30,8 @@ class Writer:
 
     def save(self) -> None:
         data = self.state.model_dump_json(indent=1).encode()
-        if data != self.store.files.read(STATE):
-            self.store.files.write(STATE, data)
+        if data != read_state(self.store).model_dump_json(indent=1).encode():
+            write_record(self.store, STATE, data)
 
     def has_table(self, name: str) -> bool:
         return self.store.files.exists(f"{TABLES}/{name}.lance")

@@ -3,12 +3,14 @@
 import hashlib
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from PIL.Image import Image
 
+from rag_runtime.errors import RagError
 from rag_runtime.store.files import StoreFiles
+
+CACHE = "cache"
 
 
 def pixel_digest(image: Image) -> str:
@@ -16,27 +18,28 @@ def pixel_digest(image: Image) -> str:
 
 
 class ResultCache:
-    def __init__(self, folder: Path | None, kind: str, *settings: object) -> None:
+    def __init__(self, files: StoreFiles | None, kind: str, *settings: object) -> None:
         """`settings` are all that a result depends on, besides the pixels."""
-        self._folder = folder / kind if folder else None
+        self._files = files
+        self._kind = kind
         self._settings = settings
 
     def get(self, pixels: str) -> Any:
-        """None for an entry that is absent or damaged."""
-        if self._folder:
-            with suppress(OSError, ValueError, TypeError):
-                checksum, value = json.loads((self._folder / self._name(pixels)).read_bytes())
+        """None for an entry that is absent, damaged or out of reach."""
+        if self._files:
+            with suppress(RagError, ValueError, TypeError):
+                checksum, value = json.loads(self._files.read(self._name(pixels)) or b"")
                 if checksum == _digest(value):
                     return value
         return None
 
     def put(self, pixels: str, value: object) -> None:
-        if self._folder:
-            with suppress(OSError):  # the result is still good, and only a later run pays
-                StoreFiles(self._folder).write(self._name(pixels), json.dumps([_digest(value), value]).encode())
+        if self._files:
+            with suppress(OSError, RagError):  # the result is still good, and only a later run pays
+                self._files.write(self._name(pixels), json.dumps([_digest(value), value]).encode())
 
     def _name(self, pixels: str) -> str:
-        return f"{_digest([pixels, *self._settings])}.json"
+        return f"{CACHE}/{self._kind}/{_digest([pixels, *self._settings])}.json"
 
 
 def _digest(value: object) -> str:

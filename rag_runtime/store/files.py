@@ -1,79 +1,45 @@
 """The plain files of a store: everything but its tables."""
 
-import os
-import shutil
-import uuid
-from pathlib import Path
-
-from rag_runtime.errors import RagError
+from abc import ABC, abstractmethod
+from typing import Any
 
 
-class StoreFiles:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
-        if "://" in os.fspath(location):
-            raise RagError("A store must be a local folder. Give a path, not a URL.")
-        self.root = Path(location).expanduser().resolve()
+class StoreFiles(ABC):
+    """Names are relative to the store, with `/`. It can be pickled, and `str` gives a location to open again."""
 
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
     def read(self, name: str) -> bytes | None:
-        try:
-            return (self.root / name).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            raise RagError(f"Cannot read {self.root / name}: {error.strerror}. Check the store's disk.") from error
+        """None only if there is no such file."""
 
+    @abstractmethod
     def write(self, name: str, data: bytes) -> None:
         """All or nothing, and on disk when it returns."""
-        path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-        try:
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        _sync(path.parent)
 
-    def address(self, name: str) -> str:
-        return str(self.root / name)
+    @abstractmethod
+    def address(self, name: str) -> str: ...
 
+    @abstractmethod
     def exists(self, name: str) -> bool:
-        return (self.root / name).exists()
+        """As a file or as a folder."""
 
+    @abstractmethod
     def names(self, folder: str) -> list[str]:
-        path = self.root / folder
-        return sorted(child.name for child in path.iterdir()) if path.is_dir() else []
+        """Of the files and folders directly in it, sorted."""
 
+    @abstractmethod
     def remove(self, name: str) -> None:
-        path = self.root / name
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        """A file, or a folder with all that it holds. It need not exist."""
 
+    @abstractmethod
     def flush(self, folder: str) -> None:
         """Forces to disk what a library wrote under a folder."""
-        for path in (self.root / folder).rglob("*"):
-            _sync(path)
 
-    def size(self, folder: str = "") -> int:
-        total = 0
-        for parent, _, names in os.walk(self.root / folder):
-            for name in names:
-                try:
-                    total += Path(parent, name).stat().st_size
-                except FileNotFoundError:  # a writer is cleaning up
-                    continue
-        return total
+    @abstractmethod
+    def size(self, folder: str = "") -> int: ...
 
-
-def _sync(path: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    @abstractmethod
+    def connect(self, folder: str, **options: Any) -> Any:
+        """LanceDB's connection to the tables in that folder. `options` go to `lancedb.connect`."""

@@ -6,20 +6,26 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel
 
 from rag_runtime.errors import RagError, StoreReadError
-from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.local_files import LocalFiles
+from rag_runtime.store.location import open_files
 from rag_runtime.store.manifest import FORMAT, ModelCard, Pointer, Release, TableRef
+from rag_runtime.store.model_cache import cached_read
+from rag_runtime.store.s3_failures import lance_failure
+from rag_runtime.store.s3_files import S3Files
 
 POINTER = "current.json"
 RELEASES = "releases"
 TABLES = "tables"
 MODELS = "models"
 REPORTS = "reports"
+STAMP = "stamp"  # a field that makes each write of a record on S3 unlike any other
 REPAIR = "Run `rag index --rebuild` to repair the store."
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -27,16 +33,19 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class Store:
     def __init__(self, location: str | os.PathLike[str]) -> None:
-        self.files = StoreFiles(location)
+        self.files = open_files(location)
 
     def __str__(self) -> str:
-        return str(self.files.root)
+        return str(self.files)
+
+    @property
+    def folder(self) -> Path | None:
+        """None for a store on S3."""
+        return self.files.root if isinstance(self.files, LocalFiles) else None
 
     @cached_property
     def database(self) -> Any:
-        import lancedb  # over a second, which a run with nothing to do never pays
-
-        return lancedb.connect(self.files.root / TABLES)
+        return self.files.connect(TABLES)
 
     def record(self, name: str, model: type[Model]) -> Model | None:
         data = self.files.read(name)
@@ -44,6 +53,8 @@ class Store:
             return None
         try:
             fields = json.loads(data)
+            if fields.keys() == {STAMP}:  # it only keeps the place
+                return None
             if fields.get("format", FORMAT) > FORMAT:
                 raise RagError(
                     f"The store {self} has format {fields['format']}, and this version reads up to format {FORMAT}. "
@@ -76,7 +87,8 @@ class Store:
         return self.release(pointer.current) if pointer else None
 
     def model_file(self, card: ModelCard, name: str) -> bytes:
-        data = self.files.read(f"{MODELS}/{card.fingerprint}/{name}")
+        path = f"{MODELS}/{card.fingerprint}/{name}"
+        data = cached_read(self.files, path) if isinstance(self.files, S3Files) else self.files.read(path)
         if data is None:
             raise StoreReadError(f"The model {card.name} is missing from the store {self}. {REPAIR}")
         return data
@@ -104,4 +116,6 @@ def reading(table: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
+        if failure := lance_failure(error):
+            raise failure from None
         raise StoreReadError(f"The table {table} cannot be read ({str(error)[:200]}). {REPAIR}") from error

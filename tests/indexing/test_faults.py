@@ -10,13 +10,13 @@ import pytest
 
 from rag_runtime import RagError
 from rag_runtime.inference.embedder import Embedder
-from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.reader import Store
 from tests.project import BREAD, OWLS, ROOT, TIDES, Project, prose
 
 COMMIT_POINTS = [
-    (StoreFiles, "write"),
-    (StoreFiles, "remove"),
+    (LocalFiles, "write"),
+    (LocalFiles, "remove"),
     (lancedb.db.LanceDBConnection, "create_table"),
     (lancedb.table.LanceTable, "add"),
     (lancedb.table.LanceTable, "delete"),

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from rag_assets.parsing import image, pdf, tools
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.pdf.rendering import render_for_ocr
+from rag_runtime.store.local_files import LocalFiles
 from tests.parsing.pdf_samples import Text, draw, encoded, lines, photograph, printed, scanned, table_row
 
 OPTIONS = ParseOptions()
@@ -178,7 +179,7 @@ def test_a_missing_language_is_awaited_until_it_is_installed(tmp_path, monkeypat
 
 
 def test_results_are_cached_but_faults_and_damaged_entries_are_not(tmp_path, monkeypatch):
-    data, options = scanned(note()).tobytes(), ParseOptions(cache=tmp_path / "cache")
+    data, options = scanned(note()).tobytes(), ParseOptions(cache=LocalFiles(tmp_path))
     install_tesseract(tmp_path, monkeypatch, before='[ -n "$DIE" ] && [ $# -gt 1 ] && kill -9 $$')
     os.environ["DIE"] = "1"
     killed = pdf.parse(data, options)
@@ -187,7 +188,7 @@ def test_results_are_cached_but_faults_and_damaged_entries_are_not(tmp_path, mon
     first = pdf.parse(data, options)
     os.environ["DIE"] = "1"
     assert first.text == SENTENCE and pdf.parse(data, options) == first
-    (entry,) = options.cache.rglob("*.json")
+    (entry,) = tmp_path.rglob("*.json")
     entry.write_text(entry.read_text().replace("heron", "egret"))
     assert pdf.parse(data, options).incomplete
 

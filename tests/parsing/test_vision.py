@@ -4,6 +4,7 @@ from rag_assets.parsing import image, pdf
 from rag_assets.parsing.contract import ParseOptions
 from rag_runtime import Settings
 from rag_runtime.answering.llm import settings_for
+from rag_runtime.store.local_files import LocalFiles
 from tests.parsing.pdf_samples import BODY, Text, draw, encoded, lines, photograph, printed, table_row
 from tests.scripted_llm import Reply
 
@@ -12,7 +13,7 @@ AROUND = [Text(72, 150, BODY), Text(72, 500, "The weir was rebuilt in spring.")]
 
 @pytest.fixture
 def options(tmp_path):
-    return ParseOptions(vision_llm="openai/eyes", cache=tmp_path / "cache")
+    return ParseOptions(vision_llm="openai/eyes", cache=LocalFiles(tmp_path))
 
 
 def generated(document):
