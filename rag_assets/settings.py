@@ -61,6 +61,7 @@ class BuildSettings(EnvironmentSettings):
     splade: Annotated[str | None, AfterValidator(_optional)] = None
     precision: Literal["int8", "fp32"] = "int8"
     retriever: RetrieverName = DEFAULT_RETRIEVER
+    exact_up_to: int = Field(100_000, ge=256)  # chunks; an index cannot be trained on fewer
 
     @property
     def served_chunkers(self) -> tuple[str, ...]:

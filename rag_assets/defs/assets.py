@@ -9,7 +9,7 @@ from rag_assets.defs import metadata
 from rag_assets.defs.resources import Indexing, reported_to
 from rag_assets.evaluation.gate import objection
 from rag_assets.indexing.build import Build, plan
-from rag_assets.indexing.checks import CHECKS, STAGE_ASSETS, failure_message, faults
+from rag_assets.indexing.checks import CHECKS, RECALL, STAGE_ASSETS, described, failure_message, faults
 from rag_assets.indexing.chunks import update_chunks
 from rag_assets.indexing.dense import update_dense
 from rag_assets.indexing.documents import update_documents
@@ -32,7 +32,7 @@ by_chunker = dg.StaticPartitionsDefinition(list(CHUNKERS))
 def _partitioned(stage: str, *deps: dg.AssetsDefinition) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
     """Dagster takes only the bare `MaterializeResult` as the return type of an asset with checks."""
     checks = [
-        dg.AssetCheckSpec(name, asset=STAGE_ASSETS[stage], blocking=True, description=f"No {', no '.join(kinds)}.")
+        dg.AssetCheckSpec(name, asset=STAGE_ASSETS[stage], blocking=True, description=described(name, kinds))
         for name, kinds in CHECKS[stage].items()
     ]
     return dg.asset(group_name="indexing", kinds={"lance"}, partitions_def=by_chunker, deps=deps, check_specs=checks)
@@ -48,7 +48,8 @@ def _checked(
     for name, kinds in CHECKS[stage].items():
         own = {kind: found[kind] for kind in kinds if kind in found}
         description = failure_message(stage, chunker, own) if own else None
-        results.append(dg.AssetCheckResult(check_name=name, passed=not own, metadata=own, description=description))
+        shown = own | (metadata.recall(work) if name == RECALL else {})
+        results.append(dg.AssetCheckResult(check_name=name, passed=not own, metadata=shown, description=description))
     return dg.MaterializeResult(
         metadata=metadata.work_done(work) | extra,
         check_results=results,
@@ -97,7 +98,7 @@ def chunks(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Material
 
 @_partitioned("dense", chunks, models)
 def dense_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
-    """One row for each chunk: its unit vector."""
+    """One row for each chunk: its unit vector. A large store has an ANN index over them."""
     with indexing.writing(context.log) as (build, writer):
         work = update_dense(build, writer, context.partition_key)
         return _checked(build, writer, "dense", context.partition_key, work, embedded=work.embedded)
@@ -119,6 +120,10 @@ def release(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Materia
     """The manifest that apps read: one snapshot of the documents, and the tables and models built from it."""
     with indexing.writing(context.log) as (build, writer):
         outcome = update_release(build, writer, objection)
+        if build.run.broker and not outcome.rejected:
+            from rag_assets.batches.staging import erase_leftovers
+
+            erase_leftovers(build.store)
         contents = outcome.release.contents
         return dg.MaterializeResult(
             metadata={

@@ -6,6 +6,8 @@ import dagster as dg
 import pyarrow as pa
 
 from rag_assets.indexing.work import Work
+from rag_runtime.store import sources
+from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import Store
 
 ROWS_SHOWN = 50
@@ -31,9 +33,16 @@ def files(store: Store, work: Work) -> dict[str, Any]:
 def chunk_counts(store: Store, work: Work) -> dict[str, Any]:
     if not work.rows_written:
         return {}
-    counts = store.read(work.table, ["document"]).group_by("document").aggregate([([], "count_all")])
-    counts = counts.rename_columns({"count_all": "chunks"}).sort_by([("chunks", "descending")])
+    counts = (
+        sources.chunk_counts(Lookup(store, work.table)).drop_columns("source_id").sort_by([("chunks", "descending")])
+    )
     return {"largest_documents": table(counts)}
+
+
+def recall(work: Work) -> dict[str, Any]:
+    if (index := work.table.index) is None:
+        return {"search": "exact"}
+    return {"search": "approximate", **index.model_dump(exclude={"changes"})}
 
 
 def table(rows: pa.Table) -> dg.TableMetadataValue:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from rag_assets import progress
@@ -14,10 +15,12 @@ from rag_runtime import RagError, Settings
 from rag_runtime.answering.llm import Llm
 from rag_runtime.answering.prompts import Prompt, messages
 from rag_runtime.results import Passage
+from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.store.reader import Store
 
 TRIES_A_QUESTION = 3
+LARGE_SAMPLE = 20_000  # chunks that are drawn from, in a store too large to read whole
 SHORTEST_CHUNK = 150
 SHORTEST_QUOTE = 20
 _PROMPT = Prompt(
@@ -69,6 +72,9 @@ def draft_questions(store: Store, settings: Settings, count: int, seed: int) -> 
 def _spread(snapshot: Snapshot, chance: random.Random) -> Iterator[Passage]:
     """A random chunk of each document in turn."""
     chunks = snapshot.chunks(snapshot.contents.chunker)
+    if isinstance(chunks, LargeIndex):
+        ids = chunks.ids.at(np.array(chance.sample(range(len(chunks.ids)), min(len(chunks.ids), LARGE_SAMPLE))))
+        chunks = chunks.excerpt(ids)[0]
     rows = [row for row in range(len(chunks)) if chunks.ends[row] - chunks.starts[row] >= SHORTEST_CHUNK]
     by_document: dict[int, list[int]] = {}
     for row in chance.sample(rows or range(len(chunks)), len(rows) or len(chunks)):

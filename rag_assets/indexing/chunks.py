@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,6 @@ from rag_assets.chunking.semantic import semantic, sentence_distances
 from rag_assets.chunking.structured import structured
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import CHUNKING_VERSION, fingerprint, row_id
-from rag_assets.indexing.lookup import Lookup
 from rag_assets.indexing.parsed import Row
 from rag_assets.indexing.upstream import Upstream, upstream
 from rag_assets.indexing.work import Work
@@ -20,6 +20,7 @@ from rag_assets.indexing.writer import Writer
 from rag_runtime.document import ParsedDocument
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.inference.session import Floats
+from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import CHUNKS, indexed_text, parsed_document
 
@@ -33,8 +34,7 @@ def update_chunks(build: Build, writer: Writer, chunker: str) -> Work:
         return Work(ref)
     table = writer.edit(role, CHUNKS, fresh=build.request.rebuild)
     documents = documents_by_source(build.store, source)
-    present = set(np.unique(table.ids("source_id")).tolist())
-    missing = [row for source_id, row in documents.items() if source_id not in present]
+    missing = list(compress(documents.values(), ~table.sound_ids().holds(np.array(list(documents), np.int64))))
     settings = build.settings
     options = ChunkOptions(settings.chunk_size, settings.chunk_overlap, settings.semantic_percentile)
     distances = _Distances(build, writer, source) if chunker == "semantic" else None
@@ -43,9 +43,11 @@ def update_chunks(build: Build, writer: Writer, chunker: str) -> Work:
     for batch in with_texts(build.store, source, missing, ["text", "blocks"]):
         gaps = distances.of(batch) if distances else {}
         rows = [
-            _row(row, document, chunk)
+            _row(row, document, place, chunk)
             for row, document in batch
-            for chunk in _cut(chunker, document, row["title"], gaps.get(row["digest"]), options)
+            for place, chunk in enumerate(
+                sorted(_cut(chunker, document, row["title"], gaps.get(row["digest"]), options))
+            )
         ]
         table.append(rows)  # whole documents, so that a document is either chunked or not
         written, done = written + len(rows), done + len(batch)
@@ -97,10 +99,10 @@ def _cut(chunker: str, document: ParsedDocument, title: str, gaps: Floats | None
     return {"fixed": splitters.fixed, "recursive": splitters.recursive}[chunker](document.text, options)
 
 
-def _row(source: Row, document: ParsedDocument, chunk: Chunk) -> Row:
+def _row(source: Row, document: ParsedDocument, place: int, chunk: Chunk) -> Row:
     text = document.text[chunk.start : chunk.end]
     return {
-        "id": row_id(source["source_id"], chunk.start, chunk.end),
+        "id": source["source_id"] + place,
         "source_id": source["source_id"],
         "text_id": row_id(indexed_text(chunk.context, text)),
         "document": source["document"],

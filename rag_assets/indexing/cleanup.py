@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import timedelta
 
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.table_edit import unindexed_rows
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Release
@@ -51,14 +53,21 @@ def _kept_releases(writer: Writer) -> list[Release]:
 
 def _keep_only(writer: Writer, folder: str, names: set[str]) -> None:
     for name in set(writer.store.files.names(folder)) - names:
+        require_held(writer.store)
         writer.store.files.remove(f"{folder}/{name}".lstrip("/"))
 
 
 def _drop_old_versions(writer: Writer, name: str, releases: set[str]) -> None:
     table = writer.store.database.open_table(name)
     for tag in set(table.tags.list()) - releases:
+        require_held(writer.store)
         table.tags.delete(tag)
+    if unindexed_rows(table):
+        return  # LanceDB would also rewrite the index, so old versions wait for its next refresh
+    require_held(writer.store)
+    # A writer that is paused here until its lease has gone must not take its successor's new files for litter.
+    is_alone = writer.store.folder is not None
     with warnings.catch_warnings():
         # It warns of other writers and of readers on untagged versions. The lock and the tags rule both out.
         warnings.simplefilter("ignore", UserWarning)
-        table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True, compaction_options=_NO_COMPACTION)
+        table.optimize(cleanup_older_than=timedelta(0), delete_unverified=is_alone, compaction_options=_NO_COMPACTION)

@@ -39,7 +39,7 @@ def update_documents(build: Build, writer: Writer) -> Work:
     rows = _rows(build, found, contents, previous)
 
     table = writer.edit("documents", DOCUMENTS, fresh=build.request.rebuild)
-    present = set(table.ids().tolist())
+    present = set(table.sound_ids().ids().tolist())
     new = [row for row in rows if row["id"] not in present]
     table.append(new)
     table.keep_only([row["id"] for row in rows])

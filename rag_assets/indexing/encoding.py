@@ -1,94 +1,95 @@
 """Gives every chunk a model's output, running the model only on texts that have none anywhere."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from rag_assets import progress
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.encoders import encode_batches
-from rag_assets.indexing.fingerprints import Ids
-from rag_assets.indexing.lookup import Lookup
+from rag_assets.indexing.table_edit import TableEdit
 from rag_assets.indexing.upstream import Upstream, current_chunks
 from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
-from rag_runtime.store.manifest import ModelCard
+from rag_runtime.store.lookup import Lookup
+from rag_runtime.store.manifest import ModelCard, TableRef
+from rag_runtime.store.runs import Ids
 from rag_runtime.store.schemas import indexed_text
 
 BATCH_TEXTS = 1024
+PLANNED_AT_ONCE = 500_000
+REUSED_AT_ONCE = 8192
+_KEYS = ["id", "source_id", "text_id"]
 
 
 def update_encodings(
-    build: Build,
-    writer: Writer,
-    source: Upstream,
-    stage: str,
-    chunker: str,
-    card: ModelCard,
-    schema: pa.Schema,
+    build: Build, writer: Writer, source: Upstream, stage: str, chunker: str, card: ModelCard, schema: pa.Schema
 ) -> Work:
-    store, role, fingerprint = build.store, f"{stage}_{chunker}", source.expected.by_stage()[stage]
-    chunks = current_chunks(writer, chunker, source)
+    role, fingerprint = f"{stage}_{chunker}", source.expected.by_stage()[stage]
+    chunks_ref = current_chunks(writer, chunker, source)
     if not build.request.rebuild and (ref := writer.current(role, fingerprint)):
         return Work(ref)
     table = writer.edit(role, schema, lineage=card.fingerprint, fresh=build.request.rebuild)
-    listed = store.read(chunks, ["id", "text_id"])
-    wanted = listed["id"].to_numpy()
-    is_missing = ~np.isin(wanted, table.ids())
-    ids, text_ids = _grouped_by_text(wanted[is_missing], listed["text_id"].to_numpy()[is_missing])
-    group_starts = np.flatnonzero(np.diff(text_ids, prepend=-1))
+    chunks, present = Lookup(build.store, chunks_ref), table.sound_ids()
+    missing = chunks.runs.without(present)
+    task, done, embedded = f"{'Embedding' if stage == 'dense' else 'SPLADE'} ({chunker})", 0, 0
+    progress.report(task, 0, len(missing))
+    for ids in missing.batches(PLANNED_AT_ONCE):
+        wanted = chunks.take(ids, _KEYS)
+        for donor in _donors(build, role, table):
+            wanted = _reuse(build, table, donor, wanted, schema.names[2:])
+        done += len(ids) - len(wanted)
+        batches = list(_batches(wanted))
+        texts = (_texts(chunks, distinct) for _, distinct in batches)
+        for (rows, distinct), outputs in zip(batches, encode_batches(build, stage, card, texts), strict=True):
+            table.append(_joined(rows, outputs.append_column("text_id", distinct["text_id"])).cast(schema))
+            done, embedded = done + len(rows), embedded + len(distinct)
+            progress.report(task, done, len(missing))
+        progress.report(task, done, len(missing))
+    table.delete(present.without(chunks.runs).ids())  # last, so that an interrupted run still finds the old rows
+    return Work(table.finish(fingerprint), len(missing), embedded=embedded)
 
-    donors = [Lookup(store, table.now(), "text_id")]
+
+def _donors(build: Build, role: str, table: TableEdit) -> list[TableRef]:
+    """After a rollback, the served release may hold rows that are wanted again."""
+    own = table.now()
     served = build.served.contents.tables().get(role) if build.served and not build.request.rebuild else None
-    if (
-        served
-        and served.lineage == card.fingerprint
-        and (served.name, served.version) != (table.now().name, table.now().version)
-    ):
-        with suppress(StoreReadError):  # after a rollback, the served release may hold rows that are wanted again
-            donors.append(Lookup(store, served, "text_id"))
-    texts, outputs = Lookup(store, chunks), schema.remove(0)
-    task, embedded = f"{'Embedding' if stage == 'dense' else 'SPLADE'} ({chunker})", 0
-    progress.report(task, 0, len(ids))
-
-    def append(known: pa.Table, rows: NDArray[np.intp]) -> None:
-        order = pc.index_in(text_ids[rows], known["text_id"].combine_chunks())
-        table.append(known.take(order).add_column(0, "id", pa.array(ids[rows])))
-
-    is_new = np.ones(len(ids), bool)
-    for first in range(0, len(ids), BATCH_TEXTS):
-        rows = np.arange(first, min(first + BATCH_TEXTS, len(ids)))
-        known = _reused(donors, np.unique(text_ids[rows]), outputs)
-        is_new[rows] = ~np.isin(text_ids[rows], known["text_id"].to_numpy())
-        append(known, rows[~is_new[rows]])
-    new = group_starts[is_new[group_starts]]
-    batches = [new[first : first + BATCH_TEXTS] for first in range(0, len(new), BATCH_TEXTS)]
-    inputs = ([indexed_text(**row) for row in texts.take(ids[b], ["context", "text"]).to_pylist()] for b in batches)
-    for batch, encoded in zip(batches, encode_batches(build, stage, card, inputs), strict=True):
-        known = encoded.add_column(0, "text_id", pa.array(text_ids[batch])).cast(outputs)
-        append(known, np.flatnonzero(np.isin(text_ids, text_ids[batch]) & is_new))
-        embedded += len(batch)
-        progress.report(task, embedded, len(new))
-    table.keep_only(wanted)  # last, so that an interrupted run still finds the old rows
-    return Work(table.finish(fingerprint), len(ids), embedded=embedded)
+    is_another = served and served.lineage == own.lineage and (served.name, served.version) != (own.name, own.version)
+    return [own, served] if served and is_another else [own]
 
 
-def _grouped_by_text(ids: Ids, text_ids: Ids) -> tuple[Ids, Ids]:
-    """Puts chunks with equal texts side by side, and otherwise keeps their order."""
-    _, first, group = np.unique(text_ids, return_index=True, return_inverse=True)
-    order = np.argsort(first[group], kind="stable")
-    return ids[order], text_ids[order]
+def _reuse(build: Build, table: TableEdit, donor: TableRef, wanted: pa.Table, columns: list[str]) -> pa.Table:
+    """Appends the chunks whose texts the donor holds, as far as it is readable, and returns the others."""
+    text_ids, is_left = wanted["text_id"].to_numpy(), np.ones(len(wanted), bool)
+    if len(wanted) and donor.rows:
+        with suppress(StoreReadError):
+            known = Lookup(build.store, donor, "text_id", np.unique(text_ids))
+            held = np.flatnonzero(known.runs.holds(text_ids))
+            for first in range(0, len(held), REUSED_AT_ONCE):
+                rows = held[first : first + REUSED_AT_ONCE]
+                table.append(_joined(wanted.take(rows), known.take(np.unique(text_ids[rows]), columns)))
+                is_left[rows] = False
+    return wanted.filter(is_left)
 
 
-def _reused(donors: list[Lookup], text_ids: Ids, outputs: pa.Schema) -> pa.Table:
-    found = [outputs.empty_table()]
-    for donor in donors:
-        if (held := donor.holds(text_ids)).any():
-            with suppress(StoreReadError):
-                found.append(donor.take(text_ids[held], outputs.names).cast(outputs))
-                text_ids = text_ids[~held]
-    return pa.concat_tables(found)
+def _batches(wanted: pa.Table) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Chunks in their order, and one of them for each text. All that share a text come in one batch."""
+    _, firsts, group = np.unique(wanted["text_id"].to_numpy(), return_index=True, return_inverse=True)
+    distinct: Ids = np.sort(firsts)
+    batch = np.searchsorted(distinct, firsts[group]) // BATCH_TEXTS
+    order = np.argsort(batch, kind="stable")
+    for number, rows in enumerate(np.split(order, np.flatnonzero(np.diff(batch[order])) + 1) if len(order) else []):
+        yield wanted.take(rows), wanted.take(distinct[number * BATCH_TEXTS : (number + 1) * BATCH_TEXTS])
+
+
+def _texts(chunks: Lookup, rows: pa.Table) -> list[str]:
+    return [indexed_text(**row) for row in chunks.take(rows["id"].to_numpy(), ["context", "text"]).to_pylist()]
+
+
+def _joined(rows: pa.Table, outputs: pa.Table) -> pa.Table:
+    outputs = outputs.take(pc.index_in(rows["text_id"], outputs["text_id"].combine_chunks())).drop_columns("text_id")
+    return pa.table([*rows.columns, *outputs.columns], [*rows.column_names, *outputs.column_names])

@@ -5,12 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rag_assets.settings import BuildSettings
-
-Ids = NDArray[np.int64]
 
 # Raise one when its stage's output changes. Parsers have theirs in parsing/formats.py.
 LISTING_VERSION = 1
@@ -39,6 +34,7 @@ class Expected:
     dense: str
     sparse: str
     splade: str | None
+    vocabulary: str | None = None  # only a large store has one
 
     def by_stage(self) -> dict[str, str]:
         return {stage: value for stage, value in vars(self).items() if value and stage != "chunking"}

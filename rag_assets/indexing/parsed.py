@@ -12,7 +12,6 @@ from rag_assets.batches.fan_out import current_workers
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import fingerprint, row_id
 from rag_assets.indexing.language import language_of
-from rag_assets.indexing.lookup import Lookup
 from rag_assets.indexing.scan import File
 from rag_assets.indexing.writer import Writer
 from rag_assets.parsing.contract import ParseOptions
@@ -21,6 +20,7 @@ from rag_assets.parsing.jobs import Failed, Job, NotRead, Parsed, parse_all
 from rag_assets.parsing.tools import is_available
 from rag_runtime.document import ParsedDocument
 from rag_runtime.errors import StoreReadError
+from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.schemas import PARSED, parsed_columns
 
@@ -85,7 +85,7 @@ class ParsedContents:
             return
         with suppress(StoreReadError):
             lookup = Lookup(self._build.store, source)
-            held = list(compress(missing, lookup.holds(missing)))
+            held = list(compress(missing, lookup.runs.holds(missing)))
             for first in range(0, len(held), RECOVERED_AT_ONCE):
                 rows = lookup.take(held[first : first + RECOVERED_AT_ONCE], PARSED.names)
                 self.table.append(rows)

@@ -1,10 +1,12 @@
 """Leaves nothing in a store but what the served release needs."""
 
 from rag_assets.evaluation.erasing import erase_for_prune
+from rag_assets.evaluation.report_copy import erase_report_copy
 from rag_assets.indexing.cleanup import clean_up
 from rag_assets.indexing.lock import require_held
 from rag_assets.indexing.release import move_pointer, write_candidate
 from rag_assets.indexing.scan import HASHES
+from rag_assets.indexing.search_indexes import index_terms, index_vectors
 from rag_assets.indexing.state import WorkState
 from rag_assets.indexing.writer import Writer
 from rag_assets.parsing.result_cache import CACHE
@@ -30,7 +32,11 @@ def prune(writer: Writer) -> Release:
         questions=old.questions,
         rejected=old.rejected,
     )
-    copies = {role: _copy(writer, role, ref) for role, ref in contents.tables().items()}
+    copies = {role: _copy(writer, role, ref) for role, ref in contents.tables().items() if "vocabulary" not in role}
+    for name in (name for name, tables in contents.chunkers.items() if tables.vocabulary):
+        copies[f"dense_{name}"] = index_vectors(writer, name, is_large=True)
+        copies[f"sparse_{name}"] = index_terms(writer, name, is_large=True)  # counts the terms again, of live rows only
+        copies[f"vocabulary_{name}"] = writer.reopen(f"vocabulary_{name}").now(copies[f"sparse_{name}"].fingerprint)
     if in_step and (distances := old.finished("sentence_distances")) and distances.fingerprint == contents.snapshot:
         _copy(writer, "sentence_distances", distances)
     for role in kept_results:
@@ -48,6 +54,7 @@ def prune(writer: Writer) -> Release:
     for cache in (HASHES, CACHE, REPORTS):
         require_held(store)
         store.files.remove(cache)
+    erase_report_copy(store)
     clean_up(writer)
     return release
 

@@ -1,15 +1,15 @@
-"""The `sparse_index` stage: the keyword terms of every chunk."""
-
-import numpy as np
+"""The `sparse_index` stage: the keyword terms of every chunk and, in a large store, a full-text index over them."""
 
 from rag_assets import progress
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import ANALYSIS_VERSION
-from rag_assets.indexing.lookup import Lookup
+from rag_assets.indexing.search_indexes import index_terms
+from rag_assets.indexing.table_edit import TableEdit
 from rag_assets.indexing.upstream import current_chunks, upstream
 from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
 from rag_runtime.retrieval.analysis import terms
+from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.schemas import SPARSE, indexed_text
 
 BATCH_CHUNKS = 8192
@@ -17,21 +17,23 @@ BATCH_CHUNKS = 8192
 
 def update_sparse(build: Build, writer: Writer, chunker: str) -> Work:
     source, role = upstream(build, writer, chunker), f"sparse_{chunker}"
-    chunks = current_chunks(writer, chunker, source)
-    if not build.request.rebuild and (ref := writer.current(role, source.expected.sparse)):
-        return Work(ref)
-    table = writer.edit(role, SPARSE, lineage=str(ANALYSIS_VERSION), fresh=build.request.rebuild)
-    wanted = build.store.read(chunks, ["id"])["id"].to_numpy()
-    missing = wanted[~np.isin(wanted, table.ids())]
-    texts = Lookup(build.store, chunks)
-    for first in range(0, len(missing), BATCH_CHUNKS):
-        rows = texts.take(missing[first : first + BATCH_CHUNKS], ["id", "context", "text", "language"]).to_pylist()
+    chunks, written = current_chunks(writer, chunker, source), 0
+    if build.request.rebuild or not writer.current(role, source.expected.sparse):
+        table = writer.edit(role, SPARSE, lineage=str(ANALYSIS_VERSION), fresh=build.request.rebuild)
+        written = _analyse_missing(table, Lookup(build.store, chunks), f"Keywords ({chunker})")
+        table.finish(source.expected.sparse)
+    return Work(index_terms(writer, chunker, is_large=source.is_large), written)
+
+
+def _analyse_missing(table: TableEdit, chunks: Lookup, task: str) -> int:
+    present = table.sound_ids()
+    missing, done = chunks.runs.without(present), 0
+    for ids in missing.batches(BATCH_CHUNKS):
+        rows = chunks.take(ids, ["id", "source_id", "context", "text", "language"]).to_pylist()
         table.append(
-            [
-                {"id": row["id"], "terms": terms(indexed_text(row["context"], row["text"]), row["language"])}
-                for row in rows
-            ]
+            [row | {"terms": terms(indexed_text(row["context"], row["text"]), row["language"])} for row in rows]
         )
-        progress.report(f"Keywords ({chunker})", first + len(rows), len(missing))
-    table.keep_only(wanted)
-    return Work(table.finish(source.expected.sparse), len(missing))
+        done += len(rows)
+        progress.report(task, done, len(missing))
+    table.delete(present.without(chunks.runs).ids())
+    return done

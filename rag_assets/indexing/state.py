@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rag_runtime.errors import StoreReadError
-from rag_runtime.store.manifest import FORMAT, ModelCard, TableRef
+from rag_runtime.store.manifest import FORMAT, ModelCard, SearchIndex, TableRef
 from rag_runtime.store.reader import Store
 
 STATE = "work/state.json"
@@ -16,6 +16,9 @@ class WorkTable(BaseModel):
     lineage: str = ""  # rows of another lineage, such as another model's vectors, go in another table
     finished: TableRef | None = None  # None from the first write of an update until its last
     checked_with: str = ""  # the name of the chunks table that it has passed its checks against
+    checked_below: int = 0  # the rows at lower addresses have had their contents checked
+    index: SearchIndex | None = None
+    changes: int = 0  # rows added or deleted since the index was trained
 
 
 class Listing(BaseModel):

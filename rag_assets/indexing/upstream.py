@@ -1,6 +1,6 @@
 """What a partition's stages build on, and a clear error when that has not been built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import Expected, expected
@@ -18,6 +18,11 @@ class Upstream:
     splade: ModelCard | None
     expected: Expected
 
+    @property
+    def is_large(self) -> bool:
+        """Too many chunks to search in memory. Known once they have been cut."""
+        return self.expected.vocabulary is not None
+
 
 def upstream(build: Build, writer: Writer, chunker: str) -> Upstream:
     documents, parsed = writer.current("documents"), writer.current("parsed")
@@ -30,6 +35,9 @@ def upstream(build: Build, writer: Writer, chunker: str) -> Upstream:
     wanted = expected(
         chunker, build.settings, documents.fingerprint, embedder.fingerprint, splade.fingerprint if splade else None
     )
+    chunks = writer.state.finished(f"chunks_{chunker}")
+    if chunks and chunks.rows > build.settings.exact_up_to:
+        wanted = replace(wanted, vocabulary=wanted.sparse)
     return Upstream(documents, parsed, embedder, splade, wanted)
 
 

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from pydantic import SecretStr
 
+from rag_runtime.aws_variables import adopt_aws_variables
 from rag_runtime.errors import LlmError, LlmTimeoutError
 from rag_runtime.results import Usage
 from rag_runtime.settings import Settings
@@ -24,7 +25,7 @@ Messages = list[dict[str, Any]]
 ATTEMPTS = 3
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
-_PROVIDER_VARIABLE = re.compile(r"(?!RAG_)(\w+_API_(KEY|BASE|VERSION)|\w+_BASE_URL|(AWS|AZURE|VERTEXAI)_\w+|HF_TOKEN)")
+_PROVIDER_VARIABLE = re.compile(r"(?!RAG_)(\w+_API_(KEY|BASE|VERSION)|\w+_BASE_URL|(AZURE|VERTEXAI)_\w+|HF_TOKEN)")
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -48,6 +49,7 @@ class Llm:
         for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
             if value and _PROVIDER_VARIABLE.fullmatch(name):
                 os.environ.setdefault(name, value)
+        adopt_aws_variables()
         import litellm  # seconds to load
 
         litellm.suppress_debug_info = True  # else it prints to standard output

@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from rag_runtime.retrieval.analysis import terms
-from rag_runtime.retrieval.search import Found, Query, found_from, ranker_for
+from rag_runtime.retrieval.ranking import Ranker
+from rag_runtime.retrieval.scope import of_documents
+from rag_runtime.retrieval.search import Found, Query, chunker_for, found_from
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
 
@@ -38,9 +40,7 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
     if not _REQUEST.search(query.question):
         return None
     subject = without_request(query.question)
-    ranker, wanted = ranker_for(snapshot, settings, query), set(terms(subject)) - _FILLER
-    documents = ranker.chunks.documents[ranker.allowed]
-    asked = set(terms(query.question))
+    asked, wanted = set(terms(query.question)), set(terms(subject)) - _FILLER
 
     def is_named(number: int) -> bool:
         """By nothing but words of its name, or by all of its file's name or title and little else."""
@@ -55,14 +55,17 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
         return is_whole and not _NARROWS.search(subject) and len(wanted - name) <= MOST_OTHER_TERMS
 
     scores = snapshot.names.scores(subject)
-    named = [number for number in np.unique(documents).tolist() if (scores[number] or not wanted) and is_named(number)]
+    likely = snapshot.chosen(query.where) & ((scores > 0) | (not wanted))
+    named = list(filter(is_named, np.flatnonzero(likely).tolist()))
     if not named or (len(named) > 1 and not scores[named].max()):
         return None
-    rows = ranker.allowed[documents == max(named, key=lambda number: scores[number])]
+    chosen = np.arange(len(scores)) == max(named, key=lambda number: scores[number])
+    scope = of_documents(snapshot.chunks(chunker_for(snapshot, settings, query)), chosen)
+    ranker, rows = Ranker(snapshot, settings, query.question, scope), scope.allowed
     vectors = ranker.chunks.vectors(rows)
     typical = vectors @ vectors.mean(axis=0)
     typical[0] = 1
     parts = np.array_split(np.arange(len(rows)), min(len(rows), query.k or settings.passages))
-    chosen = rows[[part[typical[part].argmax()] for part in parts]]
-    hits = ranker.as_hits(chosen, np.linspace(1, 0.5, len(chosen), dtype=np.float32))
+    rows = rows[[part[typical[part].argmax()] for part in parts]]
+    hits = ranker.as_hits(rows, np.linspace(1, 0.5, len(rows), dtype=np.float32))
     return found_from(ranker, hits, len(hits), query.max_chars)

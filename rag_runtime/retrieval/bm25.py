@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +25,17 @@ def rarity(holders: ArrayLike, total: ArrayLike) -> Floats:
     return values
 
 
+class Statistics(NamedTuple):
+    """Of a whole table, for scoring a few of its rows."""
+
+    rows: int
+    mean_length: float
+    shares: Mapping[str, float]  # of the rows that hold each common term
+
+
 class Bm25:
-    def __init__(self, terms: pa.ListArray, length_weight: float = B) -> None:
+    def __init__(self, terms: pa.ListArray, length_weight: float = B, whole: Statistics | None = None) -> None:
+        self._whole = whole
         encoded = terms.flatten().dictionary_encode()
         self._columns = {term: column for column, term in enumerate(encoded.dictionary.to_pylist())}
         lengths = pc.list_value_length(terms).to_numpy()
@@ -34,7 +43,7 @@ class Bm25:
         postings, counts = np.unique(encoded.indices.to_numpy().astype(np.int64) << 32 | rows, return_counts=True)
         self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
         self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
-        relative_lengths = lengths * (len(terms) / max(1, len(rows)))
+        relative_lengths = lengths / whole.mean_length if whole else lengths * (len(terms) / max(1, len(rows)))
         self._saturation = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
 
     def __len__(self) -> int:
@@ -46,7 +55,10 @@ class Bm25:
 
     def rarity(self, term: str) -> float:
         postings = self._postings(term)
-        return math.log1p((len(self) - (postings.stop - postings.start) + 0.5) / (postings.stop - postings.start + 0.5))
+        rows, holders = len(self), postings.stop - postings.start
+        if self._whole:  # a term that it does not list is rare or new, so its holders are the ones that were found
+            rows, holders = self._whole.rows, max(holders, self._whole.shares.get(term, 0) * self._whole.rows)
+        return math.log1p((rows - holders + 0.5) / (holders + 0.5))
 
     def scores(self, query: Sequence[str]) -> Floats:
         scores = np.zeros(len(self), np.float32)

@@ -1,8 +1,8 @@
-"""One chunker's tables of one release, in memory."""
+"""Chunks in memory: all that one chunker has in a release or, from a large store, those that a question needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,26 +11,50 @@ import pyarrow.compute as pc
 from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.inference.session import Floats
 from rag_runtime.inference.splade import SparseVector
-from rag_runtime.retrieval.bm25 import Bm25, Rows
+from rag_runtime.retrieval.bm25 import Bm25, Rows, Statistics
 from rag_runtime.store.manifest import ChunkerTables, TableRef
 from rag_runtime.store.reader import REPAIR, Store
+
+PLACE_COLUMNS = ["start", "end", "context"]
 
 
 class ChunkIndex:
     """Rows are in order of document and start, so a ranking never depends on the order of past updates."""
 
-    def __init__(self, store: Store, tables: ChunkerTables, paths: Sequence[str], languages: Sequence[str]) -> None:
-        self.languages = tuple(sorted(set(languages)))
-        self._store = store
+    def __init__(
+        self,
+        tables: ChunkerTables,
+        documents: Rows,
+        places: pa.Table,
+        languages: tuple[str, ...],
+        column: Callable[[TableRef, str], pa.Array],
+        whole: Statistics | None = None,
+    ) -> None:
+        """`column` reads a table's values for these rows. `whole` is given if they are not all of the rows."""
+        self.documents = documents
+        self.starts: Rows = places["start"].to_numpy()
+        self.ends: Rows = places["end"].to_numpy()
+        self.languages = languages
+        self._contexts = places["context"].combine_chunks()
         self._tables = tables
-        chunks = store.read(tables.chunks, ["id", "document", "start", "end", "context"])
-        chunks = chunks.sort_by([("document", "ascending"), ("start", "ascending"), ("end", "ascending")])
-        self._ids = chunks["id"]
-        self._contexts = chunks["context"].combine_chunks()
-        self.documents: Rows = pc.index_in(chunks["document"], pa.array(paths, pa.string())).to_numpy()
-        self.starts: Rows = chunks["start"].to_numpy()
-        self.ends: Rows = chunks["end"].to_numpy()
-        self._first_rows = np.searchsorted(self.documents, np.arange(len(paths) + 1))
+        self._column = column
+        self._whole = whole
+
+    @classmethod
+    def load(cls, store: Store, tables: ChunkerTables, paths: Sequence[str], languages: tuple[str, ...]) -> Self:
+        chunks = store.read(tables.chunks, ["id", "document", *PLACE_COLUMNS])
+        chunks = chunks.sort_by([("document", "ascending"), ("id", "ascending")])
+        ids = chunks["id"]
+
+        def column(ref: TableRef, name: str) -> pa.Array:
+            table = store.read(ref, ["id", name])
+            order = pc.index_in(ids, table["id"].combine_chunks())
+            if order.null_count:
+                raise StoreReadError(f"The table {ref.name} lacks some chunks. {REPAIR}")
+            return table[name].take(order).combine_chunks()
+
+        documents = pc.index_in(chunks["document"], pa.array(paths, pa.string())).to_numpy()
+        return cls(tables, documents, chunks, languages, column)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -45,7 +69,7 @@ class ChunkIndex:
     def neighbourhood(self, rows: Rows, reach: int) -> tuple[Rows, Rows]:
         """For each row, the first and the one after the last of its document's rows within that reach."""
         documents = self.documents[rows]
-        first, stop = self._first_rows[documents], self._first_rows[documents + 1]
+        first, stop = np.searchsorted(self.documents, [documents, documents + 1])
         return np.maximum(rows - reach, first), np.minimum(rows + reach + 1, stop)
 
     def vectors(self, rows: Rows) -> Floats:
@@ -64,11 +88,11 @@ class ChunkIndex:
 
     @cached_property
     def bm25(self) -> Bm25:
-        return Bm25(self._aligned(self._tables.sparse, "terms"))
+        return Bm25(self._column(self._tables.sparse, "terms"), whole=self._whole)
 
     @cached_property
     def _vectors(self) -> Floats:
-        column = self._aligned(self._tables.dense, "vector")
+        column = self._column(self._tables.dense, "vector")
         vectors: Floats = column.flatten().to_numpy().reshape(len(self), column.type.list_size)
         return vectors
 
@@ -78,14 +102,7 @@ class ChunkIndex:
 
         if self._tables.splade is None:
             raise QueryError("This chunker has no SPLADE index. Set RAG_SPLADE and run `rag index`.")
-        tokens, weights = (self._aligned(self._tables.splade, column) for column in ("tokens", "weights"))
+        tokens, weights = (self._column(self._tables.splade, column) for column in ("tokens", "weights"))
         ids = tokens.flatten().to_numpy()
         shape = (len(self), ids.max(initial=0) + 1)
         return csr_array((weights.flatten().to_numpy(), ids, tokens.offsets.to_numpy()), shape).tocsc()
-
-    def _aligned(self, ref: TableRef, column: str) -> pa.Array:
-        table = self._store.read(ref, ["id", column])
-        order = pc.index_in(self._ids, table["id"].combine_chunks())
-        if order.null_count:
-            raise StoreReadError(f"The table {ref.name} lacks some chunks. {REPAIR}")
-        return table[column].take(order).combine_chunks()

@@ -21,8 +21,8 @@ def reciprocal_rank(rankings: list[Rows], size: int, k: int) -> Floats:
     return fused
 
 
-def min_max(scores: Floats, among: Rows | slice = slice(None)) -> Floats:
-    """Rescales so that the scores of those rows run from 0 to 1."""
-    low, high = scores[among].min(), scores[among].max()
+def min_max(scores: Floats, among: Rows | slice = slice(None), floor: float = np.inf) -> Floats:
+    """Rescales so that the scores of those rows run from 0 to 1. `floor` is the lowest of any that are left out."""
+    low, high = min(scores[among].min(), np.float32(floor)), scores[among].max()
     scaled: Floats = (scores - low) / (high - low) if high > low else np.zeros_like(scores)
     return scaled

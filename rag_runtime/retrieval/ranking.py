@@ -9,9 +9,9 @@ from rag_runtime.errors import QueryError
 from rag_runtime.inference.session import Floats
 from rag_runtime.retrieval.analysis import ENGLISH, terms
 from rag_runtime.retrieval.bm25 import Rows
-from rag_runtime.retrieval.filters import Where, matching
 from rag_runtime.retrieval.fusion import best, min_max, reciprocal_rank
 from rag_runtime.retrieval.merging import Hit
+from rag_runtime.retrieval.scope import Scope
 from rag_runtime.retrieval.signals import Signals, combined, dense_signals, keyword_signals
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
@@ -29,21 +29,18 @@ UNREADABLE_SHARE = 0.5
 
 
 class Ranker:
-    def __init__(
-        self, snapshot: Snapshot, settings: Settings, question: str, chunker: str, where: Where | None
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, settings: Settings, question: str, scope: Scope) -> None:
         self.snapshot = snapshot
         self.settings = settings
         self.question = question
-        self.chunks = snapshot.chunks(chunker)
-        self.allowed: Rows = np.arange(len(self.chunks))
-        if where is not None:
-            chosen = matching([document.metadata for document in snapshot.documents], where)
-            self.allowed = np.flatnonzero(chosen[self.chunks.documents])
+        self.chunks = scope.chunks
+        self.allowed = scope.allowed
+        self._scope = scope
 
     @cached_property
     def cosines(self) -> Floats:
-        return self.chunks.cosines(self.snapshot.embedder.query(self.question))
+        vector = self._scope.vector
+        return self.chunks.cosines(self.snapshot.embedder.query(self.question) if vector is None else vector)
 
     @cached_property
     def terms(self) -> list[str]:
@@ -78,6 +75,7 @@ class Ranker:
 
     def relevance(self, rows: Sequence[int], question: str | None = None) -> Floats:
         """The reranker's logits."""
+        self.snapshot.prefetch(self.chunks.documents[list(rows)].tolist())
         return self.snapshot.reranker.scores(question or self.question, [self.text(row) for row in rows])
 
     def text(self, row: int) -> str:
@@ -104,7 +102,8 @@ class Ranker:
 
     def signals(self, depth: int) -> tuple[Rows, Signals]:
         """For a shortlist, by the scaled cosine, sparse score and name."""
-        meaning, sparse = min_max(self.cosines, self.allowed), min_max(self._sparse_side, self.allowed)
+        meaning = min_max(self.cosines, self.allowed, self._scope.cosine_floor)
+        sparse = min_max(self._sparse_side, self.allowed, self._scope.sparse_floor)
         name = self.snapshot.names.scores(self.question)[self.chunks.documents]
         share = self._dense_share
         rows = np.sort(best(share * meaning + (1 - share) * (sparse + name / 2), self.allowed, max(depth, SHORTLIST)))

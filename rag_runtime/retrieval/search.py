@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
+from rag_runtime.retrieval.candidates import likeliest
 from rag_runtime.retrieval.filters import Where
+from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.merging import Hit, merge
 from rag_runtime.retrieval.packing import pack
 from rag_runtime.retrieval.ranking import Ranker
+from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
 from rag_runtime.strategies import Retriever
 
 LONGEST_QUESTION = 20_000
 FIRST_DEPTH = 100
+FIRST_DOCUMENTS = 10
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,21 @@ class Found:
 def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     retriever = Retriever.named(query.retriever or settings.retriever or snapshot.contents.retriever)
     count = query.k or (None if query.max_chars else settings.passages)
-    ranker = ranker_for(snapshot, settings, query)
     # Enough to fill the request even when most chunks merge with a neighbour.
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
-    return found_from(ranker, ranker.hits(retriever, depth), count, query.max_chars, by_sentence=retriever.is_weighted)
+    chunks, chosen = snapshot.chunks(chunker_for(snapshot, settings, query)), snapshot.chosen(query.where)
+    if isinstance(chunks, LargeIndex):
+        scope = likeliest(snapshot, chunks, query.question, chosen, retriever, max(depth, settings.candidates))
+    else:
+        scope = of_documents(chunks, chosen)
+    ranker = Ranker(snapshot, settings, query.question, scope)
+    ranked = ranker.hits(retriever, depth)
+    snapshot.prefetch(hit.document for hit in ranked[: count or FIRST_DOCUMENTS])
+    return found_from(ranker, ranked, count, query.max_chars, by_sentence=retriever.is_weighted)
 
 
-def ranker_for(snapshot: Snapshot, settings: Settings, query: Query) -> Ranker:
-    chunker = query.chunker or settings.chunker or snapshot.contents.chunker
-    return Ranker(snapshot, settings, query.question, chunker, query.where)
+def chunker_for(snapshot: Snapshot, settings: Settings, query: Query) -> str:
+    return query.chunker or settings.chunker or snapshot.contents.chunker
 
 
 def found_from(

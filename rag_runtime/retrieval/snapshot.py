@@ -2,24 +2,27 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rag_runtime.document import Box, ParsedDocument
-from rag_runtime.errors import QueryError, StoreReadError, UnknownDocumentError
+from rag_runtime.errors import QueryError, UnknownDocumentError
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.inference.reranker import Reranker
 from rag_runtime.inference.session import Device
 from rag_runtime.inference.splade import Splade
 from rag_runtime.results import Document
 from rag_runtime.retrieval.chunk_index import ChunkIndex
+from rag_runtime.retrieval.filters import Where, matching
+from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
+from rag_runtime.retrieval.texts import Texts
 from rag_runtime.store.manifest import Release
-from rag_runtime.store.reader import REPAIR, Store
-from rag_runtime.store.schemas import parsed_document
+from rag_runtime.store.reader import Store
 from rag_runtime.strategies import known_chunker
-
-CACHED_CHARACTERS = 100_000_000
 
 
 class Snapshot:
@@ -50,9 +53,8 @@ class Snapshot:
         self.languages: list[str] = [row["language"] for row in rows]
         self._numbers = {row["document"]: number for number, row in enumerate(rows)}
         self._parsed_ids: list[int] = [row["parsed_id"] for row in rows]
-        self._fits_in_cache = sum(row["characters"] for row in rows) <= CACHED_CHARACTERS
-        self._texts: dict[int, ParsedDocument] = {}
-        self._indexes: dict[str, ChunkIndex] = {}
+        self._texts = Texts(store, self.contents.parsed, sum(row["characters"] for row in rows))
+        self._indexes: dict[str, ChunkIndex | LargeIndex] = {}
         self._loading = threading.Lock()
         for model in ("embedder", "reranker", "splade"):
             if (
@@ -81,7 +83,7 @@ class Snapshot:
     def names(self) -> Names:
         return Names(self.documents)
 
-    def chunks(self, chunker: str) -> ChunkIndex:
+    def chunks(self, chunker: str) -> ChunkIndex | LargeIndex:
         if known_chunker(chunker) not in self.contents.chunkers:
             raise QueryError(
                 f"The chunker {chunker!r} is not in this release, which has {', '.join(self.contents.chunkers)}. "
@@ -89,9 +91,9 @@ class Snapshot:
             )
         with self._loading:
             if chunker not in self._indexes:
-                self._indexes[chunker] = ChunkIndex(
-                    self.store, self.contents.chunkers[chunker], list(self._numbers), self.languages
-                )
+                tables, languages = self.contents.chunkers[chunker], tuple(sorted(set(self.languages)))
+                load = LargeIndex if tables.vocabulary else ChunkIndex.load
+                self._indexes[chunker] = load(self.store, tables, list(self._numbers), languages)
             return self._indexes[chunker]
 
     def number(self, document: str) -> int:
@@ -101,23 +103,19 @@ class Snapshot:
             )
         return self._numbers[document]
 
+    def chosen(self, where: Where | None) -> NDArray[np.bool_]:
+        """Which documents the filter allows."""
+        if where is None:
+            return np.ones(len(self.documents), bool)
+        return matching([document.metadata for document in self.documents], where)
+
     def parsed(self, number: int) -> ParsedDocument:
         """A document's text, blocks and pages."""
-        wanted = self._parsed_ids[number]
-        with self._loading:
-            if wanted not in self._texts:
-                self._load_texts(wanted)
-            return self._texts[wanted]
+        return self._texts.get(self._parsed_ids[number])
+
+    def prefetch(self, numbers: Iterable[int]) -> None:
+        """Reads in one request the documents that are about to be asked for."""
+        self._texts.fetch({self._parsed_ids[number] for number in numbers})
 
     def boxes(self, number: int) -> Sequence[Box]:
-        rows = self.store.read(self.contents.parsed, ["boxes"], [self._parsed_ids[number]])["boxes"].to_pylist()
-        return [Box(**box) for box in rows[0]]
-
-    def _load_texts(self, wanted: int) -> None:
-        if sum(len(document.text) for document in self._texts.values()) > CACHED_CHARACTERS:
-            self._texts.clear()
-        ids = None if self._fits_in_cache else [wanted]
-        for row in self.store.read(self.contents.parsed, ["id", "text", "blocks", "pages"], ids).to_pylist():
-            self._texts[row["id"]] = parsed_document(row)
-        if wanted not in self._texts:
-            raise StoreReadError(f"The table {self.contents.parsed.name} lacks a document. {REPAIR}")
+        return self._texts.boxes(self._parsed_ids[number])

@@ -12,12 +12,22 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+class SearchIndex(Record):
+    """LanceDB's index on a large table. The last three fields are for vectors only."""
+
+    changes: int = 0  # rows added or deleted between its training and its last refresh
+    probes: int = 0  # the partitions that a search reads
+    recall: float = 0  # at 10, against exact search
+    filtered_recall: float = 0
+
+
 class TableRef(Record):
     name: str
     version: int
     rows: int
     fingerprint: str  # of everything that decided the rows
     lineage: str = ""  # of what all its rows must share, such as the model that made its vectors
+    index: SearchIndex | None = None
 
 
 class ModelCard(Record):
@@ -37,6 +47,7 @@ class ChunkerTables(Record):
     dense: TableRef
     sparse: TableRef
     splade: TableRef | None = None
+    vocabulary: TableRef | None = None  # only where there are too many chunks to search in memory
 
 
 class Contents(Record):

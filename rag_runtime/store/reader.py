@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
@@ -17,6 +18,7 @@ from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.location import open_files
 from rag_runtime.store.manifest import FORMAT, ModelCard, Pointer, Release, TableRef
 from rag_runtime.store.model_cache import cached_read
+from rag_runtime.store.runs import Ids
 from rag_runtime.store.s3_failures import lance_failure
 from rag_runtime.store.s3_files import S3Files
 
@@ -32,8 +34,9 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Store:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: str | os.PathLike[str], *, for_queries: bool = False) -> None:
         self.files = open_files(location)
+        self._for_queries = for_queries
 
     def __str__(self) -> str:
         return str(self.files)
@@ -45,7 +48,7 @@ class Store:
 
     @cached_property
     def database(self) -> Any:
-        return self.files.connect(TABLES)
+        return self.files.connect(TABLES, for_queries=self._for_queries)
 
     def record(self, name: str, model: type[Model]) -> Model | None:
         data = self.files.read(name)
@@ -100,6 +103,10 @@ class Store:
     def batches(self, ref: TableRef, columns: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
         with reading(ref.name):
             yield from self._query(ref, columns, None).to_batches(rows)
+
+    def distinct(self, ref: TableRef, column: str) -> Ids:
+        parts = (batch[column].unique().to_numpy() for batch in self.batches(ref, [column], 131_072))
+        return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
 
     def _query(self, ref: TableRef, columns: Sequence[str], ids: Iterable[int] | None) -> Any:
         query = self.database.open_table(ref.name, version=ref.version).search().select(list(columns))

@@ -9,6 +9,7 @@ from rag_runtime.document import Block, PageSpan, ParsedDocument
 
 HEADING_SEPARATOR = " › "  # in the first line of a chunk's context
 
+_CHUNK_IDS = [("id", pa.int64()), ("source_id", pa.int64()), ("text_id", pa.int64())]
 _SPAN = [("start", pa.int32()), ("end", pa.int32())]
 _CORNERS = [(name, pa.float32()) for name in ("x0", "y0", "x1", "y1")]
 
@@ -53,9 +54,7 @@ PARSED = pa.schema(
 
 CHUNKS = pa.schema(
     [
-        ("id", pa.int64()),
-        ("source_id", pa.int64()),
-        ("text_id", pa.int64()),
+        *_CHUNK_IDS,
         ("document", pa.string()),
         *_SPAN,
         ("language", pa.string()),
@@ -64,14 +63,15 @@ CHUNKS = pa.schema(
     ]
 )
 
-SPARSE = pa.schema([("id", pa.int64()), ("terms", pa.list_(pa.string()))])
-SPLADE = pa.schema(
-    [("id", pa.int64()), ("text_id", pa.int64()), ("tokens", pa.list_(pa.int32())), ("weights", pa.list_(pa.float32()))]
-)
+SPARSE = pa.schema([("id", pa.int64()), ("source_id", pa.int64()), ("terms", pa.list_(pa.string()))])
+SPLADE = pa.schema([*_CHUNK_IDS, ("tokens", pa.list_(pa.int32())), ("weights", pa.list_(pa.float32()))])
+
+# A large store's commonest terms, each with the share of the chunks that hold it and its mean count in a chunk.
+VOCABULARY = pa.schema([("term", pa.string()), ("share", pa.float64()), ("mean_count", pa.float64())])
 
 
 def dense_schema(dimension: int) -> pa.Schema:
-    return pa.schema([("id", pa.int64()), ("text_id", pa.int64()), ("vector", pa.list_(pa.float32(), dimension))])
+    return pa.schema([*_CHUNK_IDS, ("vector", pa.list_(pa.float32(), dimension))])
 
 
 def indexed_text(context: str, text: str) -> str:

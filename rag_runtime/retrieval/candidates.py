@@ -1,0 +1,55 @@
+"""Narrows a large store to the chunks that could answer, which are then ranked as a small store's would be."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rag_runtime.inference.session import Floats
+from rag_runtime.retrieval.analysis import terms
+from rag_runtime.retrieval.large_index import LargeIndex
+from rag_runtime.retrieval.scope import Scope, of_documents
+from rag_runtime.retrieval.signals import AROUND
+from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.store.runs import Ids
+from rag_runtime.store.searching import best_matches, nearest, only_sources
+from rag_runtime.strategies import Retriever
+
+READ_WHOLE_UP_TO = 2000  # chunks that a filter allows
+# Each index proposes this many times the chunks that are fetched, since one that is fair on both sides can win.
+PROPOSED = 4
+FLOOR_PROBES = 2
+
+
+def likeliest(
+    snapshot: Snapshot, index: LargeIndex, question: str, chosen: NDArray[np.bool_], retriever: Retriever, depth: int
+) -> Scope:
+    if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
+        return of_documents(index, chosen)
+    where = only_sources(index.sources, chosen[index.numbers])
+    count = depth * (PROPOSED if retriever.is_weighted else 1)
+    # With `dense`, the best keyword match still tells the question's language.
+    matches = count if retriever.first_stage != "dense" else int(len(index.languages) > 1)
+    query = terms(question, *index.languages) if matches else []
+    matched, scores = best_matches(index.lookup(index.tables.sparse), query, matches, where)
+    if retriever.first_stage == "bm25":
+        return Scope(*index.excerpt(matched))
+
+    assert index.tables.dense.index is not None
+    dense, vector = index.lookup(index.tables.dense), snapshot.embedder.query(question)
+    near, cosines = nearest(dense, vector, count, index.tables.dense.index.probes, where)
+    ids = np.union1d(near, matched)
+    if not retriever.is_weighted:
+        return Scope(*index.excerpt(ids), vector)
+
+    floor = -float(nearest(dense, -vector, 1, FLOOR_PROBES)[1].max(initial=-cosines.min()))
+    keywords = _estimates(ids, matched, scores if len(matched) == count else np.append(scores, 0))
+    promise = _estimates(ids, near, cosines - floor) + keywords
+    promise += snapshot.names.scores(question)[index.documents(ids)] / 2
+    return Scope(*index.excerpt(ids[np.argsort(-promise, kind="stable")[:depth]], AROUND), vector, floor, 0)
+
+
+def _estimates(ids: Ids, proposed: Ids, scores: Floats) -> Floats:
+    """Up to 1. A chunk that this index did not propose can be no better than the last score."""
+    estimates = np.full(len(ids), scores[-1], np.float32)
+    estimates[np.searchsorted(ids, proposed)] = scores[: len(proposed)]
+    scaled: Floats = estimates / (scores[0] or 1)
+    return scaled

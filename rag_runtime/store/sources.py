@@ -1,0 +1,18 @@
+"""Which document each chunk belongs to. A chunk's id is its document's `source_id` plus its place in the document."""
+
+import pyarrow as pa
+
+from rag_runtime.store.lookup import Lookup
+from rag_runtime.store.reader import reading
+
+MOST_CHUNKS = 2**27  # of one document, and more than the longest can have
+
+
+def chunk_counts(chunks: Lookup) -> pa.Table:
+    """Each `document`, with its `source_id` and its number of `chunks`, in order of `source_id`."""
+    with reading(chunks.name):
+        rows = chunks.table.search().where("id = source_id").select(["document", "source_id"]).to_arrow()
+    rows = rows.sort_by("source_id")
+    sources = rows["source_id"].to_numpy()
+    counts = chunks.runs.count_below(sources + MOST_CHUNKS) - chunks.runs.count_below(sources)
+    return rows.append_column("chunks", pa.array(counts))
