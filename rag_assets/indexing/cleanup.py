@@ -1,13 +1,11 @@
 """Removes whatever no kept release and no unfinished work needs."""
 
-import warnings
 from collections import defaultdict
 from contextlib import suppress
-from datetime import timedelta
 
 from rag_assets.indexing.fingerprints import fingerprint
 from rag_assets.indexing.lock import require_held
-from rag_assets.indexing.table_edit import unindexed_rows
+from rag_assets.indexing.table_edit import drop_untagged_versions
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Release
@@ -62,12 +60,5 @@ def _drop_old_versions(writer: Writer, name: str, releases: set[str]) -> None:
     for tag in set(table.tags.list()) - releases:
         require_held(writer.store)
         table.tags.delete(tag)
-    if unindexed_rows(table):
-        return  # LanceDB would also rewrite the index, so old versions wait for its next refresh
-    require_held(writer.store)
-    # A writer that is paused here until its lease has gone must not take its successor's new files for litter.
-    is_alone = writer.store.folder is not None
-    with warnings.catch_warnings():
-        # It warns of other writers and of readers on untagged versions. The lock and the tags rule both out.
-        warnings.simplefilter("ignore", UserWarning)
-        table.optimize(cleanup_older_than=timedelta(0), delete_unverified=is_alone, compaction_options=_NO_COMPACTION)
+    if not table.list_indices():  # else they wait for the index's next refresh
+        drop_untagged_versions(writer.store, table, _NO_COMPACTION)

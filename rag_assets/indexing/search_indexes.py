@@ -85,4 +85,5 @@ def _need(writer: Writer, role: str, is_large: bool) -> tuple[TableRef, Literal[
         return ref, "drop" if ref.index else None
     if ref.index is None or work.changes > RETRAINED_AT_SHARE * ref.rows:
         return ref, "train"
-    return ref, "refresh" if work.changes - ref.index.changes > MOST_UNINDEXED_ROWS else None
+    is_due = work.changes - ref.index.changes > MOST_UNINDEXED_ROWS or writer.reopen(role).is_untidy
+    return ref, "refresh" if is_due else None

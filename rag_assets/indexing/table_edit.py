@@ -1,6 +1,8 @@
 """One update of one table."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ FRAGMENT_ROWS = 100_000
 MOST_SMALL_FRAGMENTS = 24
 MOST_DELETED_SHARE = 0.25
 COMPACTED_EVERY = 2000  # appends, since each one writes out the whole list of fragments
+_COMPACTION = {"target_rows_per_fragment": FRAGMENT_ROWS, "batch_size": 256}
 
 
 class TableEdit:
@@ -60,7 +63,7 @@ class TableEdit:
             self._appends += 1
             if self._appends % COMPACTED_EVERY == 0:
                 self._save()
-                self._optimize()
+                self._compact()
 
     def delete(self, ids: Sequence[int] | Ids, column: str = "id") -> None:
         for first in range(0, len(ids), DELETE_BATCH):
@@ -71,39 +74,51 @@ class TableEdit:
         self.delete(np.setdiff1d(self.ids(column), np.asarray(ids, np.int64)), column)
 
     def train_index(self, column: str, config: Any) -> None:
-        self._work.index, self._work.changes = None, 0
-        self._begin()
-        self._table.create_index(column, config=config, replace=True)
+        self.drop_index()
+        if self.is_untidy:
+            self._compact()
+        self._work.changes = 0
+        self._table.create_index(column, config=config)
+        self.refresh_index()
 
     def refresh_index(self) -> None:
-        """Takes the rows that have come since into the index, as it was trained."""
-        self._optimize()
+        """Takes in the rows that came after training. Also drops the old versions that clean-up has had to leave."""
+        self._begin()
+        drop_untagged_versions(self._store, self._table, _COMPACTION)
 
     def drop_index(self) -> None:
-        self._work.index = None
         self._begin()
+        self._work.index = None
+        self._save()
         for index in self._table.list_indices():
             self._table.drop_index(index.name)
 
+    @property
+    def is_untidy(self) -> bool:
+        stats = self._table.stats()
+        spare_fragments = stats["fragment_stats"]["num_fragments"] - 2 * stats["num_rows"] // FRAGMENT_ROWS
+        return bool(
+            spare_fragments > MOST_SMALL_FRAGMENTS or stats["num_deleted_rows"] > MOST_DELETED_SHARE * stats["num_rows"]
+        )
+
     def finish(self, fingerprint: str, index: SearchIndex | None = None) -> TableRef:
-        """`index` describes one that has just been trained or refreshed."""
-        work, stats = self._work, self._table.stats()
+        """`index` describes one that has just been trained or refreshed, which also compacts its table."""
+        work = self._work
         if index:
             work.index = index.model_copy(update={"changes": work.changes})
         elif work.index:  # a run that died has not counted its rows
             work.changes = max(work.changes, work.index.changes + unindexed_rows(self._table))
-        spare_fragments = stats["fragment_stats"]["num_fragments"] - 2 * stats["num_rows"] // FRAGMENT_ROWS
-        if spare_fragments > MOST_SMALL_FRAGMENTS or stats["num_deleted_rows"] > MOST_DELETED_SHARE * stats["num_rows"]:
-            self._optimize()
+        elif self.is_untidy:
+            self._compact()
         ref = self.now(fingerprint)
         if ref != work.finished:
             work.finished, work.checked_with = ref, ""
             self._save()
         return ref
 
-    def _optimize(self) -> None:
+    def _compact(self) -> None:
         self._begin()
-        self._table.optimize(compaction_options={"target_rows_per_fragment": FRAGMENT_ROWS, "batch_size": 256})
+        self._table.optimize(compaction_options=_COMPACTION)
 
     def _commit(self, change: Callable[[Any], Any], argument: Any) -> None:
         self._begin()
@@ -122,3 +137,14 @@ class TableEdit:
 
 def unindexed_rows(table: Any) -> int:
     return sum(table.index_stats(index.name).num_unindexed_rows for index in table.list_indices())
+
+
+def drop_untagged_versions(store: Store, table: Any, compaction: dict[str, Any]) -> None:
+    """LanceDB does this only together with compacting the table and rewriting its indexes."""
+    require_held(store)
+    # A writer that is paused here until its lease has gone must not take its successor's new files for litter.
+    is_alone = store.folder is not None
+    with warnings.catch_warnings():
+        # It warns of other writers and of readers on untagged versions. The lock and the tags rule both out.
+        warnings.simplefilter("ignore", UserWarning)
+        table.optimize(cleanup_older_than=timedelta(0), delete_unverified=is_alone, compaction_options=compaction)

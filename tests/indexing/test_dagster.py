@@ -93,7 +93,6 @@ def test_rebuild_in_the_launchpad_redoes_the_chosen_assets(project, instance):
             lambda table: table.update(values_sql={"vector": "array_repeat(CAST('inf' AS FLOAT), 384)"}),
             "not finite: 2",
         ),
-        ("sparse", lambda table: table.add(table.to_arrow()), "duplicate rows: 2"),
     ],
 )
 def test_a_failed_check_keeps_the_last_release(project, instance, role, damage, fault):

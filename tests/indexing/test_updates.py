@@ -9,6 +9,7 @@ import pytest
 
 from rag_assets.indexing import documents
 from rag_assets.indexing.state import read_state
+from rag_assets.indexing.table_edit import TableEdit
 from rag_runtime import RagError
 from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, RETRIEVERS, TIDES, Project, prose
@@ -206,3 +207,27 @@ def test_the_served_chunkers_are_those_last_named(built, monkeypatch):
     monkeypatch.setenv("RAG_CHUNKER", "structured")
     built.index()
     assert served() == (["fixed", "recursive", "structured"], "structured")
+
+
+@pytest.mark.parametrize("role", ["documents", "chunks_structured", "dense_structured", "sparse_structured"])
+@pytest.mark.parametrize("in_mid_run", [False, True])
+def test_rows_that_a_late_writer_doubled_are_made_again(project, monkeypatch, role, in_mid_run):
+    project.write(owls=OWLS, bread=BREAD)
+    project.index()
+    table, append = project.table(role), TableEdit.append
+    project.write(tides=TIDES)
+
+    def overtaken(edit, rows):
+        if edit.now().name == table.name:
+            table.add(table.to_arrow())
+        append(edit, rows)
+
+    if in_mid_run:
+        with monkeypatch.context() as patch, pytest.raises(RagError, match="Another writer"):
+            patch.setattr(TableEdit, "append", overtaken)
+            project.index()
+    else:
+        table.add(table.to_arrow())
+    project.index()
+    assert {ref.rows for ref in project.store.served().contents.tables().values()} == {3}
+    assert {passage.text for passage in project.open().search("owls bread tides")} == {OWLS, BREAD, TIDES}
