@@ -9,15 +9,12 @@ from pathlib import Path
 
 from rag_assets.evaluation.gate import objection
 from rag_assets.indexing.build import Request, plan
-from rag_assets.indexing.chunks import update_chunks
-from rag_assets.indexing.dense import update_dense
 from rag_assets.indexing.documents import update_documents
 from rag_assets.indexing.models import update_models
 from rag_assets.indexing.prune import prune
 from rag_assets.indexing.release import update_release
 from rag_assets.indexing.rollback import roll_back, rollback_target
-from rag_assets.indexing.sparse import update_sparse
-from rag_assets.indexing.splade import update_splade
+from rag_assets.indexing.stages import update_chunker
 from rag_assets.indexing.summary import summarise
 from rag_assets.indexing.writer import writing
 from rag_runtime import Index, strategies
@@ -80,11 +77,9 @@ class Project:
         """The stages as the assets call them, without the seconds that Dagster's bookkeeping would add."""
         build = plan(self.request(**options))
         with writing(build.store, build.run.lock_timeout) as writer:
-            parsed, embedded = update_documents(build, writer).parsed, 0
+            parsed = update_documents(build, writer).parsed
             update_models(build, writer)
-            for chunker in build.settings.served_chunkers:
-                for stage in (update_chunks, update_dense, update_sparse, update_splade):
-                    embedded += work.embedded if (work := stage(build, writer, chunker)) else 0
+            embedded = sum(update_chunker(build, writer, chunker) for chunker in build.settings.served_chunkers)
             update_release(build, writer, objection)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
 

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from rag_assets.indexing.build import Build
-from rag_assets.indexing.chunks import update_chunks
-from rag_assets.indexing.dense import update_dense
 from rag_assets.indexing.release import assemble, identity, write_candidate
-from rag_assets.indexing.sparse import update_sparse
-from rag_assets.indexing.splade import update_splade
+from rag_assets.indexing.stages import update_chunker
 from rag_assets.indexing.upstream import upstream
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
@@ -20,8 +17,7 @@ def candidate(build: Build, writer: Writer, needed: Sequence[str]) -> Release:
     """With those chunkers, which it builds if they lag, and any others that match the current documents."""
     lagging = [chunker for chunker in CHUNKERS if not _is_built(build, writer, chunker)]
     for chunker in set(needed).intersection(lagging):
-        for stage in (update_chunks, update_dense, update_sparse, update_splade):
-            stage(build, writer, chunker)
+        update_chunker(build, writer, chunker)
     built = [chunker for chunker in CHUNKERS if chunker in needed or chunker not in lagging]
     contents = assemble(build, writer, built or build.settings.served_chunkers)
     with suppress(StoreReadError):

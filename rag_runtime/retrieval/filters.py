@@ -1,8 +1,10 @@
 """`where=`: chooses documents by their metadata. Values are compared in Python and never enter a query."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,24 +27,37 @@ _OPERATORS = (*_COMPARISONS, "in", "prefix")
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
-def matching(documents: Sequence[Mapping[str, FieldValue]], where: Where) -> NDArray[np.bool_]:
-    """Which documents meet every condition. A list of values meets one if any of them does."""
-    if not isinstance(where, Mapping):
-        raise QueryError('`where` must be a mapping, such as {"format": "pdf"}.')
-    fields = set(BUILT_IN_FIELDS).union(*documents)
-    chosen = np.ones(len(documents), bool)
-    for field, condition in where.items():
-        if field not in fields:
-            raise QueryError(f"No document has the field {field!r}. The fields are {', '.join(sorted(fields))}.")
-        tests = _tests(field, condition)
-        chosen &= np.fromiter(
-            (
-                any(all(_holds(value, *test) for test in tests) for value in _values(document.get(field)))
-                for document in documents
-            ),
-            bool,
-        )
-    return chosen
+class Fields:
+    """The documents' metadata, grouped by value, so that a condition is tested once for each distinct one."""
+
+    def __init__(self, documents: Sequence[Mapping[str, FieldValue]]) -> None:
+        self._documents = documents
+        self._names = set(BUILT_IN_FIELDS).union(*documents)
+        self._holders = cache(self._grouped)
+
+    def matching(self, where: Where) -> NDArray[np.bool_]:
+        """Which documents meet every condition. A list of values meets one if any of them does."""
+        if not isinstance(where, Mapping):
+            raise QueryError('`where` must be a mapping, such as {"format": "pdf"}.')
+        chosen = np.ones(len(self._documents), bool)
+        for field, condition in where.items():
+            if field not in self._names:
+                raise QueryError(
+                    f"No document has the field {field!r}. The fields are {', '.join(sorted(self._names))}."
+                )
+            tests, meets = _tests(field, condition), np.zeros_like(chosen)
+            for (_, value), holders in self._holders(field).items():
+                if all(_holds(value, *test) for test in tests):
+                    meets[holders] = True
+            chosen &= meets
+        return chosen
+
+    def _grouped(self, field: str) -> dict[tuple[type, FieldValue], list[int]]:
+        holders = defaultdict(list)
+        for number, document in enumerate(self._documents):
+            for value in _values(document.get(field)):
+                holders[type(value), value].append(number)  # True and 1 are equal as keys
+        return holders
 
 
 def _tests(field: str, condition: Any) -> list[tuple[str, Any]]:

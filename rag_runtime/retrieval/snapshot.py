@@ -16,7 +16,7 @@ from rag_runtime.inference.session import Device
 from rag_runtime.inference.splade import Splade
 from rag_runtime.results import Document
 from rag_runtime.retrieval.chunk_index import ChunkIndex
-from rag_runtime.retrieval.filters import Where, matching
+from rag_runtime.retrieval.filters import Fields, Where
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
 from rag_runtime.retrieval.texts import Texts
@@ -107,7 +107,7 @@ class Snapshot:
         """Which documents the filter allows."""
         if where is None:
             return np.ones(len(self.documents), bool)
-        return matching([document.metadata for document in self.documents], where)
+        return self._fields.matching(where)
 
     def parsed(self, number: int) -> ParsedDocument:
         """A document's text, blocks and pages."""
@@ -119,3 +119,7 @@ class Snapshot:
 
     def boxes(self, number: int) -> Sequence[Box]:
         return self._texts.boxes(self._parsed_ids[number])
+
+    @cached_property
+    def _fields(self) -> Fields:
+        return Fields([document.metadata for document in self.documents])
