@@ -8,12 +8,12 @@ import typer
 
 from rag_runtime.errors import RagError
 
-StoreOption = Annotated[str | None, typer.Option(help="The store. Default: RAG_STORE, or data/store.")]
+StoreOption = Annotated[str | None, typer.Option(help="A folder or an s3:// URL. Default: RAG_STORE, or data/store.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
-_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit"}
+_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "dagster_celery"}
 
 
 def require_extra(extra: str) -> None:

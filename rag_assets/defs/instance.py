@@ -1,19 +1,27 @@
 """Where Dagster keeps its run history. Nothing else is lost with it."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
+from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 from platformdirs import user_state_path
 
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.settings import RunSettings
 from rag_runtime.errors import RagError
 from rag_runtime.store.reader import Store
 
 # Capturing a step's output starts two processes for it, and takes the terminal from the progress bars.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+_CLUSTER_MODULES = ("dagster_celery", "dagster_postgres", "redis")
+_CLUSTER_EXTRA = 'the "cluster" extra. In a clone of the project, run: pip install ".[pipeline,cluster]"'
 
 
 def dagster_home(store: Store) -> Path:
@@ -37,7 +45,53 @@ def dagster_home(store: Store) -> Path:
 def open_instance(store: Store) -> dg.DagsterInstance:
     home = dagster_home(store)
     overrides = {"telemetry": {"enabled": False}, "compute_logs": _NO_CAPTURE}
-    with FileLock(home / ".opening.lock"):  # two processes cannot both create its tables
+    with FileLock(home / ".opening.lock"), storage_faults():  # two processes cannot both create its tables
         instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
         instance.run_storage, instance.event_log_storage  # noqa: B018  (opens them)
+    if RunSettings.load().broker:
+        require_cluster(instance)
     return instance
+
+
+def without_capture(ref: InstanceRef) -> InstanceRef:
+    """Workers open the instance as it is described to them, and must not write logs at this machine's paths."""
+    capture = ConfigurableClassData(_NO_CAPTURE["module"], _NO_CAPTURE["class"], "{}")
+    return ref._replace(compute_logs_data=capture)
+
+
+def require_cluster(instance: dg.DagsterInstance) -> None:
+    if not all(map(find_spec, _CLUSTER_MODULES)):
+        raise RagError(f"RAG_BROKER needs {_CLUSTER_EXTRA}")
+    ref = None if instance.is_ephemeral else instance.get_ref()
+    if ref is None or any(
+        "Sqlite" in data.class_name for data in (ref.run_storage_data, ref.event_storage_data) if data
+    ):
+        raise RagError(
+            f"RAG_BROKER is set, but Dagster keeps its runs in files on this machine ({instance.root_directory}), "
+            "which workers cannot share. Copy deploy/dagster.yaml there, and set DAGSTER_POSTGRES_URL."
+        )
+
+
+@contextmanager
+def storage_faults() -> Iterator[None]:
+    """Puts a fault of Dagster's database, or of its settings, into one line."""
+    try:
+        yield
+    except Exception as error:
+        if problem := _storage_problem(error):
+            raise RagError(problem) from None
+        raise
+
+
+def _storage_problem(error: Exception) -> str | None:
+    if "dagster_postgres" in str(error) and not find_spec("dagster_postgres"):
+        return f"Postgres as Dagster's storage needs {_CLUSTER_EXTRA}"
+    if unset := re.search(r'environment variable "(\w+)" which is not set', str(error)):
+        return f"dagster.yaml needs the variable {unset[1]}. Export it; .env is not read for it."
+    if type(error).__module__.startswith(("dagster_postgres", "sqlalchemy")) or "psycopg" in str(error):
+        cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", None) or error
+        return (
+            f"Dagster's database cannot be used ({str(cause).splitlines()[0]}). Check that it runs, and that "
+            "DAGSTER_POSTGRES_URL looks like postgresql+psycopg2://USER:PASSWORD@HOST:5432/DATABASE."
+        )
+    return None

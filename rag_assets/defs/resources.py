@@ -1,12 +1,13 @@
 """The launchpad's settings. Keys and passwords have no place here, because Dagster stores each run's config."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 import dagster as dg
 from pydantic import Field
 
 from rag_assets import progress
+from rag_assets.defs.instance import require_cluster
 from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.writer import Writer, writing
 from rag_runtime.errors import RagError
@@ -31,6 +32,7 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     splade: str | None = None
     precision: str | None = None
     retriever: str | None = None
+    exact_up_to: int | None = None
     encodings: list[str] | None = None
     pdf_parser: str | None = None
     ocr: bool | None = None
@@ -57,8 +59,18 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     def writing(self, log: dg.DagsterLogManager) -> Iterator[tuple[Build, Writer]]:
         with reported_to(log):
             build = plan(self.request())
-            with writing(build.store, build.run.lock_timeout) as writer:
+            with writing(build.store, build.run.lock_timeout) as writer, self._workers(build):
                 yield plan(self.request()), writer  # the writer before us may have published other settings
+
+    def _workers(self, build: Build) -> AbstractContextManager[None]:
+        if not build.run.broker:
+            return nullcontext()
+        context = self.get_resource_context()
+        assert context.instance and context.run
+        require_cluster(context.instance)
+        from rag_assets.defs.waves import on_workers
+
+        return on_workers(build, context.instance, context.run.run_id)
 
 
 class _LogListener(progress.Listener):

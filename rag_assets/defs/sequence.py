@@ -12,6 +12,7 @@ from typing import Any
 import dagster as dg
 
 from rag_assets.defs import assets
+from rag_assets.defs.instance import storage_faults
 from rag_assets.defs.resources import Indexing
 from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.models import fetch_models, recipe_key
@@ -84,7 +85,8 @@ def run_job(
     ).to_config_dict()
     config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     job = definitions.resolve_job_def(name)
-    result = job.execute_in_process(config, instance, partition_key=partition, raise_on_error=False)
+    with storage_faults():
+        result = job.execute_in_process(config, instance, partition_key=partition, raise_on_error=False)
     if not result.success:
         raise _failure(result)
     return result

@@ -50,6 +50,7 @@ class NotRead:
 
 
 Outcome = ParsedDocument | Failed | NotRead
+Parsed = list[tuple[Job, Outcome]]
 
 
 def parse_all(

@@ -1,0 +1,1 @@
+"""Hands parsing and embedding to workers, as files in the store."""

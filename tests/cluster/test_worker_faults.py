@@ -1,0 +1,109 @@
+"""Workers, servers and the coordinator fail in mid-run, and nothing is lost or doubled."""
+
+import os
+import re
+import shutil
+import signal
+
+import pytest
+
+from rag_runtime import Index, RagError
+from tests.cluster.services import wait_for
+from tests.cluster.workers import assert_same, contents, refusal, summary
+from tests.project import OWLS
+
+
+@pytest.fixture
+def growing(cluster, corpus, project):
+    """A reader on a first release, and a folder that has become the corpus since."""
+    project.write(owls=OWLS)
+    summary(cluster.index(project.docs))
+    reader = Index.open(cluster.store)
+    assert has_first_release(reader)
+    (project.docs / "owls.txt").unlink()
+    shutil.copytree(corpus, project.docs, dirs_exist_ok=True)
+    return reader, project.docs
+
+
+def has_first_release(reader):
+    return [passage.document for passage in reader.search("What do owls hunt?")][:1] == ["owls.txt"]
+
+
+def strike(worker, stage, signal_number):
+    """Signals the worker while it has a batch of that stage, and returns the batch's name."""
+
+    def in_hand():
+        return re.search(rf"Took {stage} batch (\w+)\.\n\Z", worker.output)
+
+    name = wait_for(in_hand, lambda: f"a {stage} batch in:\n{worker.output}")[1]
+    os.killpg(worker.process.pid, signal_number)
+    assert name not in worker.finished(stage)
+    return name
+
+
+def test_a_killed_workers_batch_is_done_again_and_a_frozen_workers_twice(cluster, growing, local_build):
+    reader, docs = growing
+    killed, frozen, steady = cluster.workers(3)
+    run = cluster.index(docs)
+    lost = strike(killed, "parse", signal.SIGKILL)
+    assert has_first_release(reader)
+    late = strike(frozen, "dense", signal.SIGSTOP)
+    assert has_first_release(reader)
+    summary(run)
+    assert run.output.count("lost with its worker") == 2
+    assert lost in frozen.finished("parse") + steady.finished("parse") and late in steady.finished("dense")
+
+    os.killpg(frozen.process.pid, signal.SIGCONT)
+    frozen.says(f"Finished dense batch {late}")
+    assert late in frozen.finished("dense")
+    assert cluster.staged() == []
+    assert_same(contents(cluster.store), contents(local_build))
+    wait_for(lambda: not has_first_release(reader), "the reader to follow")
+
+
+def test_a_run_or_its_retry_outlasts_a_restart_of_s3(cluster, growing, local_build, s3_server):
+    reader, docs = growing
+    worker, _ = cluster.workers(2)
+    run = cluster.index(docs)
+    worker.says("Took dense")
+    s3_server.kill()
+    try:
+        assert has_first_release(reader)
+    except RagError as error:
+        assert "S3" in str(error)
+    s3_server.start()
+    if run.status():
+        assert "S3" in refusal(run)
+        assert has_first_release(reader)
+        summary(cluster.index(docs))
+    assert_same(contents(cluster.store), contents(local_build))
+    assert cluster.staged() == []
+
+
+def test_a_run_outlasts_a_restart_of_redis_that_loses_the_queue(cluster, corpus, local_build):
+    (worker,) = cluster.workers(1)
+    run = cluster.index(corpus)
+    worker.says("Took dense")
+    cluster.redis.kill()
+    run.says("Redis at")
+    cluster.redis.start()
+    summary(run)
+    assert_same(contents(cluster.store), contents(local_build))
+    assert cluster.staged() == []
+
+
+def test_ctrl_c_ends_the_run_and_its_retry_takes_up_the_staged_results(cluster, corpus, local_build):
+    (worker,) = cluster.workers(1)
+    run = cluster.index(corpus)
+    name = strike(worker, "dense", signal.SIGSTOP)
+    run.process.send_signal(signal.SIGINT)
+    assert run.status() == 130 and "Traceback" not in run.output, run.output
+    newest = "select status from runs where pipeline_name = 'dense_batches' order by id desc limit 1"
+    assert cluster.postgres.rows(newest) == [("CANCELED",)]
+
+    os.killpg(worker.process.pid, signal.SIGCONT)
+    worker.says(f"Finished dense batch {name}")
+    assert summary(cluster.index(corpus))["parsed"] == 0
+    assert worker.output.count(f"Took dense batch {name}") == 1
+    assert_same(contents(cluster.store), contents(local_build))
+    assert cluster.staged() == []
