@@ -58,7 +58,7 @@ class Index:
     ) -> "Index":
         """Follows new releases, unless `release` pins one. Settings default to `RAG_*` variables and `.env`."""
         settings = settings or Settings.load()
-        return cls(Store(store or settings.store), settings, release)
+        return cls(Store(store or settings.store, for_queries=True), settings, release)
 
     @property
     def release(self) -> str:

@@ -38,6 +38,7 @@ def evaluate(
     from rag_assets.defs.evaluation_assets import Evaluating
     from rag_assets.defs.instance import open_instance
     from rag_assets.evaluation import findings
+    from rag_assets.evaluation.report_copy import copy_report
     from rag_assets.indexing.build import Request, plan
 
     build = plan(Request(store, rebuild=rebuild))
@@ -53,19 +54,17 @@ def evaluate(
             evaluated = sequence.evaluate_matrix(build.request, evaluating, instance)
             if promote:
                 release, decision = sequence.promote(build.request, evaluated.report, instance)
-    report = evaluated.report
+    report, page = evaluated.report, copy_report(build.store) or evaluated.page
     for problem in report.problems[:NOTES_SHOWN]:
         tell(f"Line {problem.line} ({problem.question}): {problem.reason}", "yellow")
     if as_json:
-        return show_json(
-            findings.as_json(report) | {"report": evaluated.page, "promoted": release, "decision": decision}
-        )
+        return show_json(findings.as_json(report) | {"report": page, "promoted": release, "decision": decision})
     show(_table(report))
     for sentence in findings.findings(report):
         show(sentence)
     if decision:
         show(plain(decision, "bold"))
-    print(f"\nReport: {evaluated.page}")
+    print(f"\nReport: {page}")
 
 
 def _unpacked_corpus(questions: Path, build: "Build") -> Path | None:

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 
 from rag_assets.evaluation.findings import as_json, failures, figure, findings
 from rag_assets.evaluation.report import Report
+from rag_assets.indexing.lock import require_held
 from rag_runtime.store.reader import REPORTS, Store
 
 PAGE = f"{REPORTS}/report.html"
@@ -25,6 +26,7 @@ def export(store: Store, report: Report) -> str:
         for name, value in cell.metrics.items()
     ]
     questions = list(_question_rows(report))
+    require_held(store)
     store.files.write(f"{REPORTS}/cells.csv", _csv(cells))
     store.files.write(f"{REPORTS}/questions.csv", _csv(questions))
     store.files.write(f"{REPORTS}/report.json", json.dumps(as_json(report) | {"questions": questions}).encode())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from rag_assets.indexing.fingerprints import fingerprint
-from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.lock import confirm_held
 from rag_assets.indexing.table_edit import drop_untagged_versions
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
@@ -51,14 +51,14 @@ def _kept_releases(writer: Writer) -> list[Release]:
 
 def _keep_only(writer: Writer, folder: str, names: set[str]) -> None:
     for name in set(writer.store.files.names(folder)) - names:
-        require_held(writer.store)
+        confirm_held(writer.store)
         writer.store.files.remove(f"{folder}/{name}".lstrip("/"))
 
 
 def _drop_old_versions(writer: Writer, name: str, releases: set[str]) -> None:
     table = writer.store.database.open_table(name)
     for tag in set(table.tags.list()) - releases:
-        require_held(writer.store)
+        confirm_held(writer.store)
         table.tags.delete(tag)
     if not table.list_indices():  # else they wait for the index's next refresh
         drop_untagged_versions(writer.store, table, _NO_COMPACTION)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from rag_assets.indexing.state import STATE
 from rag_runtime.errors import LeaseLostError, StoreUnavailableError
 from rag_runtime.store.s3_files import S3Files, Version
 
@@ -54,9 +55,11 @@ class Lease:
         if is_running(found):
             return False
         self._etag = found.etag if found else None
+        # In a store that has been written to, a missing lease was deleted by hand, perhaps from under its holder.
+        is_settled = record_of(found).state == "released" if found else not self.files.exists(STATE)
         if not self._write("held"):
             return False
-        self.is_settled = found is None or record_of(found).state == "released"
+        self.is_settled = is_settled
         threading.Thread(target=self._keep_renewing, daemon=True).start()
         return True
 
@@ -77,7 +80,7 @@ class Lease:
         self._is_lost = True
         return LeaseLostError(
             f"This run lost its lease on the store {self.files} to another writer, and has stopped. Run it again. "
-            f"If it was paused or cut off for over {self._record.seconds:g} s, and may be again, raise RAG_LEASE_SECONDS."
+            f"If pauses of over {self._record.seconds:g} s are usual here, raise RAG_LEASE_SECONDS."
         )
 
     def release(self) -> None:

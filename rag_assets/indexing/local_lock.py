@@ -38,6 +38,8 @@ class LocalLock:
     def check(self) -> None:
         """This lock cannot be lost."""
 
+    confirm = check
+
     def write_record(self, name: str, data: bytes) -> None:
         self._files.write(name, data)
 

@@ -10,7 +10,7 @@ from rag_assets import progress
 from rag_assets.indexing.lease import LOCK
 from rag_assets.indexing.local_lock import LocalLock
 from rag_assets.indexing.s3_lock import S3Lock
-from rag_runtime.errors import RagError
+from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.reader import POINTER, RELEASES, Store
 from rag_runtime.store.s3_failures import lance_failure
@@ -21,8 +21,8 @@ def require_own_folder(store: Store) -> None:
     """Cleaning up deletes what no release names, so a store must never share a folder with other files."""
     if store.folder and store.folder.is_file():
         raise RagError(f"The store {store} is a file. Name a new or empty folder with --store.")
-    names = [name for name in store.files.names("") if not name.startswith(".") and name != "lost+found"]
-    if names and LOCK not in names and not {POINTER, RELEASES} <= set(names):
+    names = {name for name in store.files.names("") if not name.startswith(".") and name != "lost+found"}
+    if LOCK not in names and not {POINTER, RELEASES} <= names and any(map(store.files.exists, names)):
         place = "folder" if store.folder else "prefix"
         raise RagError(
             f"The {place} {store} holds other files and is not a store. Name a new or empty one with --store."
@@ -39,7 +39,7 @@ def exclusive(store: Store, timeout: float) -> Iterator[None]:
         _acquire(lock, timeout)
     try:
         yield
-    except (OSError, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, StoreReadError) as error:
         if failure := lance_failure(error):
             raise failure from None
         lock.check()  # a later holder may have removed the table, and then nothing needs repair
@@ -52,6 +52,11 @@ def exclusive(store: Store, timeout: float) -> Iterator[None]:
 def require_held(store: Store) -> None:
     """Raises if this writer has lost the store to another. It is cheap enough to call before every change."""
     _lock(store).check()
+
+
+def confirm_held(store: Store) -> None:
+    """For before a deletion. It asks the server, since a frozen machine's clock does not show that time has passed."""
+    _lock(store).confirm()
 
 
 def write_record(store: Store, name: str, data: bytes) -> None:

@@ -3,7 +3,7 @@
 from rag_assets.evaluation.erasing import erase_for_prune
 from rag_assets.evaluation.report_copy import erase_report_copy
 from rag_assets.indexing.cleanup import clean_up
-from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.lock import confirm_held
 from rag_assets.indexing.release import move_pointer, write_candidate
 from rag_assets.indexing.scan import HASHES
 from rag_assets.indexing.search_indexes import index_terms, index_vectors
@@ -52,7 +52,7 @@ def prune(writer: Writer) -> Release:
     writer.state.listing = old.listing if in_step else None
     writer.save()
     for cache in (HASHES, CACHE, REPORTS):
-        require_held(store)
+        confirm_held(store)
         store.files.remove(cache)
     erase_report_copy(store)
     clean_up(writer)

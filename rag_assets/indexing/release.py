@@ -17,7 +17,7 @@ from rag_assets.indexing.upstream import upstream
 from rag_assets.indexing.writer import Writer
 from rag_assets.settings import NO_RERANKER
 from rag_runtime.errors import RagError, StoreReadError
-from rag_runtime.store.manifest import ChunkerTables, Contents, Pointer, Release
+from rag_runtime.store.manifest import ChunkerTables, Contents, Pointer, Release, TableRef
 from rag_runtime.store.reader import POINTER, RELEASES, TABLES, Store
 
 
@@ -115,13 +115,23 @@ def write_candidate(store: Store, contents: Contents) -> Release:
     now = datetime.now(UTC)
     release = Release(id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents)
     for ref in contents.tables().values():
-        require_held(store)
-        store.database.open_table(ref.name).tags.create(release.id, ref.version)
+        _tag(store, ref, release.id)
         # LanceDB leaves flushing to the system, which a power cut would not wait for.
         store.files.flush(f"{TABLES}/{ref.name}.lance")
     require_held(store)
     store.files.write(f"{RELEASES}/{release.id}.json", release.model_dump_json(indent=1).encode())
     return release
+
+
+def _tag(store: Store, ref: TableRef, release_id: str) -> None:
+    tags = store.database.open_table(ref.name).tags
+    require_held(store)
+    try:
+        tags.create(release_id, ref.version)
+    except RuntimeError as error:
+        # The id is new, so only this very request, sent again after its reply was lost, can have made the tag.
+        if "already exists" not in str(error):
+            raise
 
 
 def publish(store: Store, release_id: str, keep: int) -> None:

@@ -46,6 +46,9 @@ class S3Lock:
     def check(self) -> None:
         self._fence.lease.check()
 
+    def confirm(self) -> None:
+        self._fence.lease.renew()
+
     def write_record(self, name: str, data: bytes) -> None:
         self._fence.write(name, data)
 
@@ -54,7 +57,10 @@ class S3Lock:
 
     def holder(self) -> str | None:
         found = self._files.version(LOCK)
-        return record_of(found).holder if found else None
+        if found is None:
+            return None
+        record = record_of(found)
+        return f"{record.holder}, whose lease runs out after {record.seconds:g} s of silence"
 
     @property
     def _fence(self) -> Fence:

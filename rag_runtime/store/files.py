@@ -27,7 +27,7 @@ class StoreFiles(ABC):
 
     @abstractmethod
     def names(self, folder: str) -> list[str]:
-        """Of the files and folders directly in it, sorted."""
+        """Of the files and folders directly in it, sorted. Some S3 servers go on listing an emptied folder."""
 
     @abstractmethod
     def remove(self, name: str) -> None:
@@ -41,5 +41,5 @@ class StoreFiles(ABC):
     def size(self, folder: str = "") -> int: ...
 
     @abstractmethod
-    def connect(self, folder: str, **options: Any) -> Any:
-        """LanceDB's connection to the tables in that folder. `options` go to `lancedb.connect`."""
+    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
+        """LanceDB's connection to the tables in that folder. One for queries gives up sooner on a server."""

@@ -70,7 +70,7 @@ class LocalFiles(StoreFiles):
                     continue
         return total
 
-    def connect(self, folder: str, **options: Any) -> Any:
+    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
         import lancedb  # over a second, which a run with nothing to do never pays
 
         return lancedb.connect(self.root / folder, **options)

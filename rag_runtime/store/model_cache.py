@@ -11,7 +11,7 @@ from rag_runtime.store.s3_files import S3Files
 
 
 def cached_read(files: S3Files, name: str) -> bytes | None:
-    """`name` holds the model's fingerprint. An entry is a checksum and the server's ETag, a line each, then the file."""
+    """`name` holds the model's fingerprint. An entry has a line each for a checksum and the ETag, then the file."""
     cache = LocalFiles(user_cache_path("rag-assets") / "downloaded")
     entry = hashlib.sha256(name.encode()).hexdigest()  # a manifest must not choose a path on this machine
     if kept := _intact(cache, entry):

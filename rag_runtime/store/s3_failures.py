@@ -7,8 +7,9 @@ from rag_runtime.errors import StoreUnavailableError
 _BAD_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired"}
 _CHECK_KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 _TRY_AGAIN = "Check the server and AWS_ENDPOINT_URL, and try again."
-_LANCE_REFUSED = re.compile(r"necessary privileges|valid authentication|40[13] (Forbidden|Unauthorized)|ExpiredToken")
-_LANCE_FAILED = re.compile(r"Generic S3 error|Error performing \w+ http|NoSuchBucket")
+_LANCE_REFUSED = re.compile(r"necessary privileges|valid authentication|status(?: code)?: 40[13]|ExpiredToken")
+_LANCE_ABSENT = re.compile(r"status(?: code)?: (404|416)")  # a file is missing, or cut short
+_LANCE_FAILED = re.compile(r'Generic S3 error|store: "S3"|Error performing \w+ http|RetryError|NoSuchBucket')
 
 
 def status_of(error: Exception) -> int | None:
@@ -47,8 +48,10 @@ def boto_failure(error: Exception, store: str, action: str) -> StoreUnavailableE
 def lance_failure(error: BaseException) -> StoreUnavailableError | None:
     """If the fault lies with the server or the credentials, and not with the table. LanceDB tells only in text."""
     text = str(error)
+    if _LANCE_ABSENT.search(text) and "NoSuchBucket" not in text:
+        return None
     if _LANCE_REFUSED.search(text):
         return StoreUnavailableError(f"Access to the store's tables is denied. {_CHECK_KEYS}, and their permissions.")
     if _LANCE_FAILED.search(text):
-        return StoreUnavailableError(f"The store's tables are out of reach: the server does not answer. {_TRY_AGAIN}")
+        return StoreUnavailableError(f"The store's tables are out of reach: the server failed to answer. {_TRY_AGAIN}")
     return None

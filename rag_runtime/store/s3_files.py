@@ -1,5 +1,6 @@
 """A store's files under a prefix of an S3 bucket."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from rag_runtime.store.s3_connection import ATTEMPTS, S3Connection, connection_t
 from rag_runtime.store.s3_failures import boto_failure, code_of, status_of
 from rag_runtime.store.s3_tables import ReopeningDatabase
 
+PRESUMED_UP_SECONDS = 1.5
 _READ, _WRITE = "read", "write to"
 
 
@@ -118,17 +120,25 @@ class S3Files(StoreFiles):
     def size(self, folder: str = "") -> int:
         return sum(one["Size"] for page in self._pages(self._inside(folder)) for one in page.get("Contents", []))
 
-    def connect(self, folder: str, **options: Any) -> Any:
+    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
         import lancedb
 
-        url = self.address(folder)
-        return ReopeningDatabase(
-            self._lance_options, lambda given: lancedb.connect(url, storage_options=given, **options)
-        )
+        def open_with(storage_options: dict[str, str]) -> Any:
+            self._require_answer(within=0)  # connecting is what LanceDB retries longest
+            return lancedb.connect(self.address(folder), storage_options=storage_options, **options)
 
-    def _lance_options(self) -> dict[str, str]:
+        return ReopeningDatabase(lambda: self._lance_options(for_queries), open_with)
+
+    def _lance_options(self, for_queries: bool) -> dict[str, str]:
+        self._require_answer(within=PRESUMED_UP_SECONDS)
         with self._asking(_READ) as connection:
-            return connection.lance_options()
+            return connection.lance_options(for_queries=for_queries)
+
+    def _require_answer(self, within: float) -> None:
+        """LanceDB would take minutes to give up on a server that is silent."""
+        with self._asking(_READ) as connection:
+            if time.monotonic() >= connection.answered_at + within:
+                connection.impatient_client.list_objects_v2(Bucket=self.bucket, Prefix=self._inside(""), MaxKeys=1)
 
     def _key(self, name: str) -> str:
         return "/".join(filter(None, [self._prefix, name.strip("/")]))
@@ -154,7 +164,7 @@ class S3Files(StoreFiles):
             if self._connection is None or self._connection.was_refused:
                 self._connection = connection_to(self.bucket)
             yield self._connection
-        except (BotoCoreError, ClientError) as error:
+        except (BotoCoreError, ClientError, OSError, RuntimeError, ValueError) as error:  # credentials fail in any way
             if self._connection and status_of(error) in (400, 401, 403):
                 self._connection.was_refused = True
             raise boto_failure(error, str(self), action) from None

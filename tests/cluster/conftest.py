@@ -5,8 +5,8 @@ import pytest
 
 from tests.cluster.s3_proxy import S3Proxy
 from tests.cluster.s3_server import BUCKET, S3Server
-from tests.project import Project
 from tests.cluster.workers import cluster, corpus, local_build, postgres_server, redis_server  # noqa: F401
+from tests.project import Project
 
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
