@@ -81,7 +81,7 @@ class BatchParser:
             for row in batch.to_pylist():
                 path = Path(folder, str(row["id"]))
                 jobs.append(Job(row["id"], path, row["sha256"], path.write_bytes(row["data"]), formats[row["format"]]))
-            rows = []
+            rows: list[dict[str, Any]] = []
             for job, outcome in parse_all(jobs, options, recipe["timeout"], self._pool):
                 if isinstance(outcome, NotRead):  # the fault is this machine's, and must not be put down to the file
                     raise RagError("A file's copy was damaged on its way. Check the worker's temporary folder.")

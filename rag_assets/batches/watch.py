@@ -62,8 +62,8 @@ class Watch:
         ]
         self.workers = len(living) - len(unlike)
         if not self.workers:
-            remedy = f"{unlike[0]} Install the same on both." if unlike else "Start one with `rag worker`."
-            return f"There is no worker to use at {self.broker.address}. {remedy} Or unset RAG_BROKER."
+            remedy = f"{unlike[0]} Install the same on both" if unlike else "Start one with `rag worker`"
+            return f"There is no worker to use at {self.broker.address}. {remedy}, or unset RAG_BROKER."
         for note in sorted(set(unlike) - self._told):
             self._told.add(note)
             progress.note(note)

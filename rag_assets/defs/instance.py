@@ -1,5 +1,6 @@
 """Where Dagster keeps its run history. Nothing else is lost with it."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -75,12 +76,17 @@ def require_cluster(instance: dg.DagsterInstance) -> None:
 @contextmanager
 def storage_faults() -> Iterator[None]:
     """Puts a fault of Dagster's database, or of its settings, into one line."""
+    logging.getLogger().addFilter(_is_no_retry_notice)
     try:
         yield
     except Exception as error:
         if problem := _storage_problem(error):
             raise RagError(problem) from None
         raise
+
+
+def _is_no_retry_notice(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith("Retrying failed database connection")
 
 
 def _storage_problem(error: Exception) -> str | None:
@@ -90,8 +96,9 @@ def _storage_problem(error: Exception) -> str | None:
         return f"dagster.yaml needs the variable {unset[1]}. Export it; .env is not read for it."
     if type(error).__module__.startswith(("dagster_postgres", "sqlalchemy")) or "psycopg" in str(error):
         cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", None) or error
+        shown = re.sub(r"\S*@", "", str(cause).partition("\n")[0])  # an @ in a password makes its end the host's start
         return (
-            f"Dagster's database cannot be used ({str(cause).splitlines()[0]}). Check that it runs, and that "
+            f"Dagster's database cannot be used ({shown}). Check that it runs, and that "
             "DAGSTER_POSTGRES_URL looks like postgresql+psycopg2://USER:PASSWORD@HOST:5432/DATABASE."
         )
     return None

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from queue import Empty, SimpleQueue
 
 import dagster as dg
 import pyarrow as pa
 from dagster._core.execution.api import execute_run_iterator
-from dagster._utils.error import SerializableErrorInfo
+from dagster_shared.error import SerializableErrorInfo
 
 from rag_assets import progress
 from rag_assets.batches import staging
@@ -21,12 +22,14 @@ from rag_assets.defs.batch_executor import Supervision, supervision
 from rag_assets.defs.batch_jobs import batches_job, step_name
 from rag_assets.defs.instance import storage_faults
 from rag_assets.indexing.build import Build
+from rag_assets.indexing.fingerprints import fingerprint
 from rag_runtime.errors import RagError
 
 AHEAD_PER_WORKER = 8  # batches that are staged and not yet committed
 LARGEST_WAVE = 32
 STOPPING_SECONDS = 10
 STARTED_BY = "rag/started_by"
+OF_STORE = "rag/batches_of"
 
 
 @contextmanager
@@ -35,11 +38,9 @@ def on_workers(build: Build, instance: dg.DagsterInstance, run_id: str) -> Itera
     try:
         with fanned_out_to(waves):
             yield
-    except BaseException:
-        waves.stop()
-        raise
+        waves.finish()
     finally:
-        waves.join()
+        waves.stop()
 
 
 class Waves:
@@ -47,11 +48,12 @@ class Waves:
         assert build.run.broker
         self._store = build.store
         self._instance = instance
-        self._run_id = run_id
+        self._tags = {STARTED_BY: run_id, OF_STORE: fingerprint(str(build.store))}
         self._supervision = Supervision(Watch(Broker(build.run.broker), build.run.worker_timeout))
         self._threads: list[threading.Thread] = []
 
     def results(self, stage: str, batches: Iterable[pa.Table], *, in_order: bool) -> Iterator[pa.Table]:
+        self._close_abandoned_runs()
         waiting, has_more = iter(batches), True
         news: SimpleQueue[str | BaseException] = SimpleQueue()
         pending: list[str] = []
@@ -76,13 +78,23 @@ class Waves:
                 done.discard(name)
                 staging.erase(self._store, name)
 
+    def finish(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
     def stop(self) -> None:
         self._supervision.stopped.set()
-
-    def join(self) -> None:
         deadline = time.monotonic() + STOPPING_SECONDS
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
+
+    def _close_abandoned_runs(self) -> None:
+        """Those of a killed coordinator would stay "started", and take up the places in Dagster's queue of runs."""
+        status = dg.DagsterRunStatus
+        unfinished = dg.RunsFilter(tags={OF_STORE: self._tags[OF_STORE]}, statuses=[status.STARTED, status.CANCELING])
+        for run in self._instance.get_runs(unfinished):
+            if run.tags[STARTED_BY] != self._tags[STARTED_BY]:
+                self._instance.report_run_failed(run, "The run that started this one no longer holds the store.")
 
     def _hear(self, news: "SimpleQueue[str | BaseException]") -> set[str]:
         self._supervision.watch.look()
@@ -115,22 +127,28 @@ class Waves:
                 news.put(error)
 
         if names:
-            batches_job(stage, len(names))  # here, because two threads cannot define jobs at once
+            batches_job(stage=stage, steps=len(names))  # here, because two threads cannot define jobs at once
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             self._threads.append(threading.Thread(target=run, name=f"rag-{stage}-wave", daemon=True))
             self._threads[-1].start()
 
     def _run_wave(self, stage: str, names: dict[str, str]) -> Iterator[str | RagError]:
         """Yields each batch's name as it is done, or why it will not be."""
-        job = dg.build_reconstructable_job(batches_job.__module__, batches_job.__name__, (stage, len(names)))
+        job = dg.build_reconstructable_job(
+            batches_job.__module__,
+            batches_job.__name__,
+            reconstructable_kwargs={"stage": stage, "steps": len(names)},
+            reconstructor_working_directory=str(Path(__file__).parents[2]),  # or it would import from the user's folder
+        )
         where = {"store": str(self._store), "stage": stage}
         config = {
             "ops": {step: {"config": {**where, "name": name}} for step, name in names.items()},
             "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
         }
-        instance = self._instance
-        with storage_faults():
-            run = instance.create_run_for_job(job.get_definition(), run_config=config, tags={STARTED_BY: self._run_id})
+        with storage_faults(), dg.DagsterInstance.from_ref(self._instance.get_ref()) as instance:
+            # Making these resets Python's logging, which deadlocks with any other thread that is writing an event.
+            instance.get_yaml_python_handlers = list  # type: ignore[method-assign]
+            run = instance.create_run_for_job(job.get_definition(), run_config=config, tags=self._tags)
             for event in execute_run_iterator(job, run, instance):
                 if event.is_step_success:
                     yield names[str(event.step_key)]
@@ -145,4 +163,4 @@ class Waves:
 def _cause(error: SerializableErrorInfo | None) -> str:
     while error and error.cause:
         error = error.cause
-    return error.message.rpartition("RagError: ")[2].strip() if error else ""
+    return error.message.rpartition("RagError: ")[2].partition("Stack Trace:")[0].strip() if error else ""

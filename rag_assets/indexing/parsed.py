@@ -96,7 +96,7 @@ class ParsedContents:
         return row is None or is_due(self._build, row["retry_at"], row["awaits"])
 
     def _parse(self, jobs: list[Job]) -> dict[int, str]:
-        problems = {}
+        problems: dict[int, str] = {}
         for batch in _parsed_batches(self._build, jobs):
             problems |= {job.id: outcome.reason for job, outcome in batch if isinstance(outcome, NotRead)}
             rows = [self._row(job, outcome) for job, outcome in batch if not isinstance(outcome, NotRead)]

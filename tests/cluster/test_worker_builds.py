@@ -39,6 +39,23 @@ def test_two_workers_share_a_build_on_s3_that_equals_the_local_one(cluster, corp
         assert psutil.wait_procs(parsers, 60)[1] == []
 
 
+def test_many_batches_go_in_waves_and_only_a_few_wait_in_the_store(cluster, project):
+    project.write(long="\n\n".join(f"Valve {number} was checked and sealed" for number in range(10_000)))
+    (worker,) = cluster.workers(1)
+    run, staged = cluster.index(project.docs), []
+
+    def has_ended():
+        staged.append(sum(name.endswith("input.arrow") for name in cluster.staged()))
+        return run.process.poll() is not None
+
+    wait_for(has_ended, "the run")
+    assert summary(run)["embedded"] == 10_000
+    assert 4 < max(staged) <= 8 < len(worker.finished("dense"))
+    for number in (17, 5555, 9999):
+        text = f"Valve {number} was checked and sealed"
+        assert text in Index.open(cluster.store).search(text, k=1, retriever="dense")[0].text
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_splade_runs_on_workers_and_a_small_update_needs_none(cluster, project, masked_model):  # noqa: F811
     project.write(long=prose(1, 120))

@@ -9,7 +9,7 @@ import pytest
 
 from rag_runtime import Index, RagError
 from tests.cluster.services import wait_for
-from tests.cluster.workers import assert_same, contents, refusal, summary
+from tests.cluster.workers import assert_same, contents, refusal, summary, write_pdfs
 from tests.project import OWLS
 
 
@@ -90,6 +90,21 @@ def test_a_run_outlasts_a_restart_of_redis_that_loses_the_queue(cluster, corpus,
     summary(run)
     assert_same(contents(cluster.store), contents(local_build))
     assert cluster.staged() == []
+
+
+def test_a_killed_coordinators_batch_is_kept_and_its_run_closed_by_the_next(cluster, project):
+    write_pdfs(project.docs, range(3))
+    cluster.store = str(project.path)  # a shared folder, whose lock is free as soon as its holder dies
+    (worker,) = cluster.workers(1)
+    run = cluster.index(project.docs)
+    strike(worker, "parse", signal.SIGSTOP)
+    run.kill()
+    os.killpg(worker.process.pid, signal.SIGCONT)
+    worker.says("Finished parse")
+    assert summary(cluster.index(project.docs))["parsed"] == 3
+    assert worker.output.count("Took parse") == 1
+    newest = "select status from runs where pipeline_name = 'parse_batches' order by id desc limit 1"
+    assert cluster.postgres.rows(newest) == [("FAILURE",)]
 
 
 def test_ctrl_c_ends_the_run_and_its_retry_takes_up_the_staged_results(cluster, corpus, local_build):

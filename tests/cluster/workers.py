@@ -46,7 +46,7 @@ def summary(command):
 
 def refusal(command):
     assert command.status() == 1, command.output
-    assert "Traceback" not in command.output, command.output
+    assert 'File "' not in command.output, command.output
     return command.output.rpartition("Error: ")[2]
 
 
