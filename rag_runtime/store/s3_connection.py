@@ -56,9 +56,11 @@ class S3Connection:
             "aws_conditional_put": "etag",
             "allow_http": str(endpoint.startswith("http://")).lower(),
             "connect_timeout": f"{CONNECT_SECONDS}s",
-            "client_max_retries": str(ATTEMPTS),
-            "client_retry_timeout": str(SILENT_SECONDS),
-            "download_retry_count": "1",
+            # Its layers of retries multiply. One is left on, and does not repeat a request that has timed out.
+            "client_max_retries": str(ATTEMPTS if for_queries else 2 * ATTEMPTS),
+            "client_retry_timeout": str(CONNECT_SECONDS if for_queries else SILENT_SECONDS),
+            "lance_aimd_max_retries": "0",
+            "download_retry_count": "0",
         }
         if keys.token or "AWS_SESSION_TOKEN" in os.environ:
             options["aws_session_token"] = keys.token or ""

@@ -90,6 +90,9 @@ class S3Server:
             self.process.kill()
             self.process.wait()
             self.process = None
+            for port in self.ports.values():  # it has no option for where these go
+                for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                    leftover.unlink()
 
     def objects(self, location):
         """Every object under an s3:// URL, by its name there, with its ETag."""

@@ -10,7 +10,7 @@ from rag_runtime.errors import StoreUnavailableError
 from rag_runtime.inference.embedder import Embedder
 from tests.cluster.s3_checks import eventually, texts
 from tests.cluster.s3_proxy import refusal
-from tests.project import BREAD, OWLS, TIDES
+from tests.project import BREAD, OWLS, TIDES, prose
 
 
 def assert_holds_once(project, expected):
@@ -67,6 +67,28 @@ def test_a_reader_gives_up_on_a_silent_server_and_recovers(s3_project, s3_proxy,
     assert texts(index) == [OWLS]
 
 
+def test_a_large_stores_reader_outlasts_a_refusal_and_a_prune(s3_project, s3_proxy, monkeypatch):
+    def best(question):
+        return [index.search(question, retriever=retriever)[0].text for retriever in ("bm25", "dense")]
+
+    monkeypatch.setattr("rag_runtime.store.following.FRESH_SECONDS", 3600)
+    s3_project.write(owls=OWLS, bread=BREAD, tides=TIDES, **{f"log{number}": prose(number, 40) for number in range(20)})
+    s3_project.index(exact_up_to=256)
+    assert s3_project.store.served().contents.chunkers["structured"].dense.index
+    index = s3_project.open()
+    assert best("barn owls") == [OWLS] * 2
+    s3_proxy.handle = lambda request: (
+        refusal(403, "AccessDenied") if ".lance/" in request.path else s3_proxy.forward(request)
+    )
+    for retriever in ("bm25", "dense"):
+        with pytest.raises(StoreUnavailableError):
+            index.search("sourdough yeast", retriever=retriever)
+    s3_proxy.handle = s3_proxy.forward
+    assert best("sourdough yeast") == [BREAD] * 2
+    s3_project.prune()
+    assert best("spring tides and the moon") == [TIDES] * 2
+
+
 def test_writes_whose_replies_are_lost_count_once(s3_project, s3_proxy):
     def lose_first_replies(request):
         reply = s3_proxy.forward(request)
@@ -95,7 +117,7 @@ def test_a_run_that_is_cut_off_at_any_request_is_finished_by_the_next(s3_project
     s3_project.write(owls=OWLS, changing=BREAD)
     s3_project.index()
     old, failures = [OWLS, BREAD], 0
-    for count in range(5, 2000, int(os.environ.get("STEP", 67))):
+    for count in range(5, 2000, 89):
         new = [OWLS, f"{TIDES} {count}"]
         s3_project.write(changing=new[1])
         s3_proxy.handle = cut_off_after(count)

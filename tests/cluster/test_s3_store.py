@@ -5,13 +5,16 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from platformdirs import user_cache_path
+from streamlit.testing.v1 import AppTest
 
+from rag_assets.dashboard.launching import APP
 from rag_runtime import Index, RagError
 from rag_runtime.store.location import open_files
 from tests.cluster.s3_checks import eventually, texts
@@ -113,6 +116,22 @@ def test_the_http_server_follows_releases_with_read_permission_only(s3_project, 
             assert eventually(lambda: served() == second)
         finally:
             server.kill()
+
+
+def test_the_dashboard_names_the_url_and_then_shows_the_store(s3_project, monkeypatch):
+    def visit():
+        app = AppTest.from_file(str(APP), default_timeout=90).run()
+        assert not app.exception
+        return "".join(element.proto.body for element in app.get("html"))
+
+    # Streamlit leaves its script as __main__, which worker processes of later tests would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    os.environ["RAG_STORE"] = s3_project.path
+    assert f"rag index FOLDER --store {s3_project.path}" in visit()
+    s3_project.write(owls=OWLS)
+    assert s3_project.index().release in visit()
+    os.environ["AWS_SECRET_ACCESS_KEY"] = "wrong"
+    assert "does not accept the credentials" in visit()
 
 
 def test_a_store_copied_from_a_folder_is_read_and_updated(project, s3_project):
