@@ -9,6 +9,7 @@ for _name, _value in {
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
     "LITELLM_MODE": "PRODUCTION",
+    "LANCEDB_LOG": "error",  # its warnings are advice to programmers, with links that carry tracking codes
     "RAGAS_DO_NOT_TRACK": "true",
 }.items():
     os.environ.setdefault(_name, _value)

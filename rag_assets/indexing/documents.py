@@ -6,6 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import LISTING_VERSION, fingerprint, row_id
 from rag_assets.indexing.parsed import ParsedContents, Row, is_due, parser_fingerprints
@@ -13,6 +17,7 @@ from rag_assets.indexing.scan import File, Scan, scan
 from rag_assets.indexing.state import Listing
 from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
+from rag_assets.parsing.formats import format_of
 from rag_runtime.document import FieldValue
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.schemas import DOCUMENTS
@@ -23,8 +28,9 @@ KEPT = "Its last indexed version stays in service."
 
 def update_documents(build: Build, writer: Writer) -> Work:
     found = scan(build)
-    listing, ref = writer.state.listing, writer.current("documents")
-    if ref and listing and not build.request.rebuild and listing_is_current(build, writer, found):
+    scan_ids = _scan_ids(build, found)
+    scanned, listing, ref = _scan_fingerprint(found, scan_ids), writer.state.listing, writer.current("documents")
+    if ref and listing and not build.request.rebuild and _is_current(build, writer, scanned):
         listing.folder, listing.signature = str(build.folder), found.signature
         writer.save()
         return Work(ref)
@@ -33,62 +39,95 @@ def update_documents(build: Build, writer: Writer) -> Work:
     writer.state.listing = None
     writer.save()
     contents = ParsedContents(build, writer)
-    for name, reason in contents.parse_missing(found.files).items():
+    settled = previous.slice(0, 0) if build.request.rebuild else _settled(previous, scan_ids, contents)
+    for name in settled["document"].to_pylist():
         del found.files[name]
+    for name, reason in contents.parse_missing(found.files).items():
+        del found.files[name], scan_ids[name]
         found.inaccessible[name] = reason
-    rows = _rows(build, found, contents, previous)
+    others = previous.filter(~pc.field("id").isin(settled["id"])).to_pylist()
+    changed = _rows(build, found, scan_ids, contents, {row["document"]: row for row in others})
+    rows = pa.concat_tables([settled, pa.Table.from_pylist(changed, DOCUMENTS)])
 
-    table = writer.edit("documents", DOCUMENTS, fresh=build.request.rebuild)
-    present = set(table.sound_ids().ids().tolist())
-    new = [row for row in rows if row["id"] not in present]
+    table, ids = writer.edit("documents", DOCUMENTS, fresh=build.request.rebuild), rows["id"].to_numpy()
+    new = rows.filter(~table.sound_ids().holds(ids))
     table.append(new)
-    table.keep_only([row["id"] for row in rows])
-    in_use = [contents.rows[parsed_id] for parsed_id in {row["parsed_id"] for row in rows} - {None}]
+    table.keep_only(ids)
+    in_use = [contents.rows[parsed_id] for parsed_id in rows["parsed_id"].drop_null().unique().to_pylist()]
     contents.table.keep_only([row["id"] for row in in_use])
-    snapshot = fingerprint(sorted(row["id"] for row in rows))
+    snapshot = fingerprint(np.sort(ids).tolist())
     contents.table.finish(snapshot)
     ref = table.finish(snapshot)
-    failed = sum(row["failure"] is not None for row in rows)
     retries = [row["retry_at"] for row in in_use] + [time.time() + ACCESS_RETRY_SECONDS] * bool(found.inaccessible)
     writer.state.listing = Listing(
         folder=str(build.folder),
-        scanned=_scan_fingerprint(build, found),
+        scanned=_scan_fingerprint(found, scan_ids),
         signature=found.signature,
         retry_at=min(filter(None, retries), default=None),
         awaits=sorted({need for row in in_use for need in row["awaits"]}),
-        indexed=len(rows) - failed,
-        failed=failed,
-        warned=sum(bool(row["warnings"]) for row in rows),
+        indexed=rows["failure"].null_count,
+        failed=len(rows) - rows["failure"].null_count,
+        warned=np.count_nonzero(pc.list_value_length(rows["warnings"])),
     )
     writer.save()
     return Work(ref, len(new), parsed=contents.files_parsed)
 
 
 def listing_is_current(build: Build, writer: Writer, found: Scan) -> bool:
+    return _is_current(build, writer, _scan_fingerprint(found, _scan_ids(build, found)))
+
+
+def _is_current(build: Build, writer: Writer, scanned: str) -> bool:
     listing = writer.state.listing
     if listing is None or not writer.current("parsed") or is_due(build, listing.retry_at, listing.awaits):
         return False
-    return listing.scanned == _scan_fingerprint(build, found)
+    return listing.scanned == scanned
 
 
-def _scan_fingerprint(build: Build, found: Scan) -> str:
-    files = {name: (file.sha256, file.fields, file.warnings) for name, file in found.files.items()}
-    return fingerprint(LISTING_VERSION, parser_fingerprints(build), files, found.skipped, found.inaccessible)
+def _scan_ids(build: Build, found: Scan) -> dict[str, int]:
+    parsers = parser_fingerprints(build)
+    return {
+        name: row_id(LISTING_VERSION, parsers[kind.name], name, file.sha256, file.fields, file.warnings)
+        for name, file in found.files.items()
+        if (kind := format_of(name))
+    }
 
 
-def _previous_rows(build: Build, writer: Writer) -> dict[str, Row]:
+def _scan_fingerprint(found: Scan, scan_ids: dict[str, int]) -> str:
+    return fingerprint(sorted(scan_ids.values()), found.skipped, found.inaccessible)
+
+
+def _previous_rows(build: Build, writer: Writer) -> pa.Table:
     sources = [writer.current("documents"), build.served.contents.documents if build.served else None]
     for ref in filter(None, sources):
         with suppress(StoreReadError):
-            return {row["document"]: row for row in build.store.read(ref, DOCUMENTS.names).to_pylist()}
-    return {}
+            return build.store.read(ref, DOCUMENTS.names).cast(DOCUMENTS)
+    return DOCUMENTS.empty_table()
 
 
-def _rows(build: Build, found: Scan, contents: ParsedContents, previous: dict[str, Row]) -> list[Row]:
+def _settled(previous: pa.Table, scan_ids: dict[str, int], contents: ParsedContents) -> pa.Table:
+    """The rows that would come out the same, so that the work follows the files that changed."""
+    rows = previous.filter(pc.field("scan_id").isin(pa.array(scan_ids.values(), pa.int64())))
+    parsed = (contents.rows.get(parsed_id) for parsed_id in rows["parsed_id"].to_pylist())
+    same = [
+        row is not None and _is_final(row) and row["digest"] == digest
+        for row, digest in zip(parsed, rows["digest"].to_pylist(), strict=True)
+    ]
+    return rows.filter(pa.array(same, pa.bool_()))
+
+
+def _is_final(parsed: Row) -> bool:
+    return parsed["retry_at"] is None and not parsed["awaits"]
+
+
+def _rows(
+    build: Build, found: Scan, scan_ids: dict[str, int], contents: ParsedContents, previous: dict[str, Row]
+) -> list[Row]:
     rows = {name: _failure(name, reason) for name, reason in (found.skipped | found.inaccessible).items()}
     for name, file in found.files.items():
         job = contents.job(name, file)
         rows[name] = _file_row(name, file, job.format.name, contents.rows[job.id], previous.get(name))
+        rows[name]["scan_id"] = scan_ids[name] if _is_final(contents.rows[job.id]) else None
 
     # What cannot be reached has not been deleted.
     at_risk = {
@@ -101,7 +140,7 @@ def _rows(build: Build, found: Scan, contents: ParsedContents, previous: dict[st
     for name, reason in at_risk.items():
         if previous[name]["parsed_id"] in contents.rows:
             earlier = [warning for warning in previous[name]["warnings"] if not warning.endswith(KEPT)]
-            rows[name] = previous[name] | {"warnings": [*earlier, f"{reason} {KEPT}"]}
+            rows[name] = previous[name] | {"scan_id": None, "warnings": [*earlier, f"{reason} {KEPT}"]}
     return [row | {"id": row_id([row[column] for column in DOCUMENTS.names[1:]])} for row in rows.values()]
 
 

@@ -12,6 +12,8 @@ LISTING_VERSION = 1
 CHUNKING_VERSION = 1
 ANALYSIS_VERSION = 1
 
+_JSON = json.JSONEncoder(sort_keys=True)
+
 
 def fingerprint(*parts: Any) -> str:
     return _digest(parts).hex()[:24]
@@ -22,7 +24,7 @@ def row_id(*parts: Any) -> int:
 
 
 def _digest(parts: Any) -> bytes:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).digest()
+    return hashlib.sha256(_JSON.encode(parts).encode()).digest()
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,9 @@ from rag_runtime.errors import RagError
 
 HASHES = "work/hashes.json"
 LARGEST_FILE = 1024**3
-# Smaller files cost less to hash than to remember.
+# Smaller files cost less to hash than to remember, unless there are many.
 SMALLEST_REMEMBERED = 256 * 1024
+MANY_FILES = 2000
 # Within a coarse clock's tick, a second write would leave a file's times as they are.
 SETTLED_NANOSECONDS = 2 * 10**9
 
@@ -88,7 +89,8 @@ def scan(build: Build) -> Scan:
             except OSError as error:  # also if it has just gone: saving a file often removes it for an instant
                 found.inaccessible[name] = access_problem(error)
             else:
-                if size >= SMALLEST_REMEMBERED and changed < started - SETTLED_NANOSECONDS:
+                is_costly = size >= SMALLEST_REMEMBERED or len(folder.files) > MANY_FILES
+                if is_costly and changed < started - SETTLED_NANOSECONDS:
                     hashes[name] = [*stamp, sha256]
     if hashes != remembered:
         require_held(build.store)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.lock import confirm_held, require_held
 from rag_assets.indexing.state import WorkTable
 from rag_runtime.errors import RagError
 from rag_runtime.store.lookup import Lookup
@@ -75,11 +75,9 @@ class TableEdit:
 
     def train_index(self, column: str, config: Any) -> None:
         self.drop_index()
-        if self.is_untidy:
-            self._compact()
+        drop_untagged_versions(self._store, self._table, _COMPACTION)
         self._work.changes = 0
         self._table.create_index(column, config=config)
-        self.refresh_index()
 
     def refresh_index(self) -> None:
         """Takes in the rows that came after training. Also drops the old versions that clean-up has had to leave."""
@@ -141,7 +139,7 @@ def unindexed_rows(table: Any) -> int:
 
 def drop_untagged_versions(store: Store, table: Any, compaction: dict[str, Any]) -> None:
     """LanceDB does this only together with compacting the table and rewriting its indexes."""
-    require_held(store)
+    confirm_held(store)
     # A writer that is paused here until its lease has gone must not take its successor's new files for litter.
     is_alone = store.folder is not None
     with warnings.catch_warnings():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import PurePosixPath
+from posixpath import splitext
 
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_runtime.document import ParsedDocument
@@ -53,4 +53,4 @@ FORMATS = {
 
 
 def format_of(document: str) -> Format | None:
-    return FORMATS.get(PurePosixPath(document).suffix.lower())
+    return FORMATS.get(splitext(document)[1].lower())

@@ -1,5 +1,7 @@
 """Narrows a large store to the chunks that could answer, which are then ranked as a small store's would be."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,22 +31,27 @@ def likeliest(
     # With `dense`, the best keyword match still tells the question's language.
     matches = count if retriever.first_stage != "dense" else int(len(index.languages) > 1)
     query = terms(question, *index.languages) if matches else []
-    matched, scores = best_matches(index.lookup(index.tables.sparse), query, matches, where)
+    dense, sparse = index.tables.dense, index.tables.sparse
     if retriever.first_stage == "bm25":
-        return Scope(*index.excerpt(matched))
+        return Scope(
+            *index.excerpt(best_matches(index.lookup(sparse), query, matches, where)[0], 0, [(sparse, "terms")])
+        )
 
-    assert index.tables.dense.index is not None
-    dense, vector = index.lookup(index.tables.dense), snapshot.embedder.query(question)
-    near, cosines = nearest(dense, vector, count, index.tables.dense.index.probes, where)
-    ids = np.union1d(near, matched)
+    assert dense.index is not None
+    with ThreadPoolExecutor() as pool:
+        matching = pool.submit(best_matches, index.lookup(sparse), query, matches, where)
+        vector = snapshot.embedder.query(question)
+        near, cosines = nearest(index.lookup(dense), vector, count, dense.index.probes, where)
+        matched, scores = matching.result()
+    ids, needed = np.union1d(near, matched), [(dense, "vector"), (sparse, "terms")]
     if not retriever.is_weighted:
-        return Scope(*index.excerpt(ids), vector)
+        return Scope(*index.excerpt(ids, 0, needed if matches else needed[:1]), vector)
 
-    floor = -float(nearest(dense, -vector, 1, FLOOR_PROBES)[1].max(initial=-cosines.min()))
+    floor = -float(nearest(index.lookup(dense), -vector, 1, FLOOR_PROBES)[1].max(initial=-cosines.min()))
     keywords = _estimates(ids, matched, scores if len(matched) == count else np.append(scores, 0))
     promise = _estimates(ids, near, cosines - floor) + keywords
     promise += snapshot.names.scores(question)[index.documents(ids)] / 2
-    return Scope(*index.excerpt(ids[np.argsort(-promise, kind="stable")[:depth]], AROUND), vector, floor, 0)
+    return Scope(*index.excerpt(ids[np.argsort(-promise, kind="stable")[:depth]], AROUND, needed), vector, floor, 0)
 
 
 def _estimates(ids: Ids, proposed: Ids, scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """One chunker's tables of one release, left in the store. Memory holds only where each document's rows lie."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -44,17 +45,25 @@ class LargeIndex:
     def ids_of(self, chosen: NDArray[np.bool_]) -> Runs:
         return Runs(self.sources[chosen[self.numbers]], self._stops[chosen[self.numbers]])
 
-    def excerpt(self, ids: Ids, reach: int = 0) -> tuple[ChunkIndex, Rows]:
-        """Those chunks, with their neighbours within that reach, and the rows at which the chunks themselves stand."""
+    def excerpt(self, ids: Ids, reach: int = 0, needed: Sequence[tuple[TableRef, str]] = ()) -> tuple[ChunkIndex, Rows]:
+        """Those chunks, with their neighbours within that reach, and the rows at which the chunks themselves stand.
+
+        The `needed` columns are read now, and others when they are first used.
+        """
         source = self._source_of(ids)
         firsts, stops = np.maximum(ids - reach, self.sources[source]), np.minimum(ids + reach + 1, self._stops[source])
         held = Runs.covering(firsts, stops).ids()
         held = held[np.lexsort((held, self.documents(held)))]
 
-        def column(ref: TableRef, name: str) -> pa.Array:
+        def read(ref: TableRef, name: str) -> pa.Array:
             return self.lookup(ref).take(held, [name])[name].combine_chunks()
 
-        places = self.lookup(self.tables.chunks).take(held, PLACE_COLUMNS)
+        def column(ref: TableRef, name: str) -> pa.Array:
+            return early.pop(name).result() if name in early else read(ref, name)
+
+        with ThreadPoolExecutor() as pool:  # the requests wait on the disk or the network together
+            early = {name: pool.submit(read, ref, name) for ref, name in needed}
+            places = self.lookup(self.tables.chunks).take(held, PLACE_COLUMNS)
         chunks = ChunkIndex(self.tables, self.documents(held), places, self.languages, column, self._statistics)
         return chunks, np.flatnonzero(np.isin(held, ids))
 

@@ -19,7 +19,6 @@ from rag_runtime.strategies import Retriever
 
 LONGEST_QUESTION = 20_000
 FIRST_DEPTH = 100
-FIRST_DOCUMENTS = 10
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
         scope = of_documents(chunks, chosen)
     ranker = Ranker(snapshot, settings, query.question, scope)
     ranked = ranker.hits(retriever, depth)
-    snapshot.prefetch(hit.document for hit in ranked[: count or FIRST_DOCUMENTS])
+    snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
     return found_from(ranker, ranked, count, query.max_chars, by_sentence=retriever.is_weighted)
 
 

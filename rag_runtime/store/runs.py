@@ -61,9 +61,11 @@ class Runs:
     @cached_property
     def _reached(self) -> Ids:
         """How many ids come before each run, and last how many there are."""
-        return np.concatenate([[0], np.cumsum(self.stops - self.firsts)])
+        reached: Ids = np.concatenate([[0], np.cumsum(self.stops - self.firsts)])
+        return reached
 
 
 def without_overlap(firsts: Ids, stops: Ids) -> Ids:
     """Where each range starts once the ranges before it have had their part. `firsts` ascend."""
-    return np.maximum(firsts, np.concatenate([firsts[:1], np.maximum.accumulate(stops)[:-1]]))
+    starts: Ids = np.maximum(firsts, np.concatenate([firsts[:1], np.maximum.accumulate(stops)[:-1]]))
+    return starts

@@ -19,6 +19,7 @@ DOCUMENTS = pa.schema(
         ("id", pa.int64()),
         ("document", pa.string()),
         ("sha256", pa.string()),
+        ("scan_id", pa.int64()),  # of the file and its parser; null if the row may change while they do not
         ("parsed_id", pa.int64()),
         ("digest", pa.string()),
         ("failure", pa.string()),
