@@ -2,11 +2,28 @@
 
 import shutil
 
-from tests.project import OWLS, ROOT
+import pytest
+
+from tests.project import BREAD, OWLS, ROOT
 
 
-def test_it_opens_whole(project):
+@pytest.fixture(autouse=True)
+def unpacked(project):
     shutil.unpack_archive(ROOT / "tests/fixtures/store-format-1.zip", project.path)
+
+
+def test_a_release_with_indexes_opens_whole(project):
+    index = project.open()
+    assert index.manifest.contents.chunkers["structured"].vocabulary
+    assert index.search("owls voles", retriever="bm25")[0].document == "birds/owls.md"
+    assert index.search("sourdough", retriever="bm25")[0].text == BREAD  # which came after the index was built
+    assert len(index.search("spring tides", retriever="hybrid_weighted+rerank")) == 5
+    assert [passage.document for passage in index.search("tides", where={"year": 2024})] == ["birds/owls.md"]
+
+
+def test_releases_without_indexes_open_whole(project):
+    project.roll_back()
+    project.roll_back()
     index = project.open()
     assert project.documents() == ["birds/owls.md", "tides.pdf"]
     assert index.text("birds/owls.md") == f"# Owls\n\n{OWLS}"
