@@ -1,21 +1,20 @@
 """What must hold of a table before a release may name it."""
 
-from itertools import compress
 from math import ceil
 
 import numpy as np
 
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.chunks import documents_by_source, with_texts
-from rag_assets.indexing.recall import LEAST_RECALL
+from rag_assets.indexing.recall import LEAST_RECALL, VECTORS_AT_ONCE, finds_enough
 from rag_assets.indexing.upstream import Upstream, current_chunks, upstream
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import RagError
 from rag_runtime.store.lookup import Lookup
-from rag_runtime.store.manifest import TableRef
+from rag_runtime.store.manifest import SearchIndex, TableRef
 from rag_runtime.store.reader import REPAIR, Store
 from rag_runtime.store.runs import Runs
-from rag_runtime.store.sources import MOST_CHUNKS
+from rag_runtime.store.sources import limits
 
 STAGE_ASSETS = {"chunks": "chunks", "dense": "dense_index"} | dict.fromkeys(
     ("sparse", "splade", "vocabulary"), "sparse_index"
@@ -27,12 +26,11 @@ _ONE_ROW_A_CHUNK = {"one_row_a_chunk": ("duplicate rows", "orphaned rows", "chun
 CHECKS: dict[str, dict[str, tuple[str, ...]]] = {
     "chunks": {
         "spans_match": ("chunks that do not match their span", "documents with text in no chunk"),
-        "no_duplicates_or_orphans": ("duplicate rows", "orphaned rows"),
+        "no_duplicates_or_orphans": ("duplicate rows", "deleted documents that still have chunks"),
     },
     "dense": {"finite_vectors": ("vectors that are not finite",), RECALL: (_MISSED,), **_ONE_ROW_A_CHUNK},
     "sparse": {**_ONE_ROW_A_CHUNK},
 }
-VECTORS_AT_ONCE = 16_384
 
 
 def faults(build: Build, writer: Writer, stage: str, chunker: str) -> dict[str, int]:
@@ -43,14 +41,16 @@ def faults(build: Build, writer: Writer, stage: str, chunker: str) -> dict[str, 
         raise RagError(f"{STAGE_ASSETS[stage]}[{chunker}] has not been built. Materialise it first.")
     store, chunks = build.store, current_chunks(writer, chunker, source)
     work = writer.state.tables[role]
-    unmet = _recall_faults(ref) if stage == "dense" and source.is_large else {}
+    if stage == "dense" and source.is_large and ref.index is None:
+        raise RagError(f"dense_index[{chunker}] lags behind the settings. Materialise it first.")
+    unmet = _recall_faults(ref.index) if stage == "dense" and ref.index else {}
     if work.checked_with == chunks.name or stage == "vocabulary":
         return unmet
     rows = Lookup(store, ref)
     unchecked = rows.written_from(work.checked_below)
     found = {"duplicate rows": len(rows.doubled)}
     if stage == "chunks":
-        found |= _chunk_faults(store, source, rows, unchecked)
+        found |= _chunk_faults(store, source, ref, rows, unchecked)
     else:
         chunk_ids = Lookup(store, chunks).runs
         found["orphaned rows"] = len(rows.runs.without(chunk_ids))
@@ -71,25 +71,28 @@ def described(check: str, kinds: tuple[str, ...]) -> str:
 
 def failure_message(stage: str, chunker: str, found: dict[str, int]) -> str:
     listed = ", ".join(f"{fault}: {count}" for fault, count in found.items())
-    return f"{STAGE_ASSETS[stage]}[{chunker}] failed its check ({listed}), so nothing was published. {REPAIR}"
+    remedy = "Run again to train its index anew, or raise RAG_EXACT_UP_TO." if set(found) == {_MISSED} else REPAIR
+    return f"{STAGE_ASSETS[stage]}[{chunker}] failed its check ({listed}), so nothing was published. {remedy}"
 
 
-def _recall_faults(ref: TableRef) -> dict[str, int]:
+def _recall_faults(index: SearchIndex) -> dict[str, int]:
     """The stage measures recall whenever it changes the index. Rows that came later are searched exactly."""
-    lowest = min(ref.index.recall, ref.index.filtered_recall) if ref.index else 0
-    return {_MISSED: ceil(100 * (1 - lowest))} if lowest < LEAST_RECALL else {}
+    return {} if finds_enough(index) else {_MISSED: ceil(100 * (1 - min(index.recall, index.filtered_recall)))}
 
 
-def _chunk_faults(store: Store, source: Upstream, chunks: Lookup, unchecked: Runs) -> dict[str, int]:
+def _chunk_faults(store: Store, source: Upstream, ref: TableRef, chunks: Lookup, unchecked: Runs) -> dict[str, int]:
     documents = documents_by_source(store, source)
-    sources = np.array(list(documents), np.int64)
-    is_new = unchecked.count_below(sources + MOST_CHUNKS) > unchecked.count_below(sources)
-    due = list(compress(documents.values(), is_new | ~chunks.runs.holds(sources)))
+    sources = np.sort(np.array(list(documents), np.int64))
+    stops = limits(sources)
+    is_due = (unchecked.count_below(stops) > unchecked.count_below(sources)) | ~chunks.runs.holds(sources)
+    due_sources = set(sources[is_due].tolist())
+    due = [row for source_id, row in documents.items() if source_id in due_sources]  # in the order they are stored
     misplaced = unchunked = 0
     for batch in with_texts(store, source, due, ["text"]):
         texts = {row["source_id"]: (row["document"], document.text) for row, document in batch}
         spans: dict[int, list[tuple[int, int]]] = {source_id: [] for source_id in texts}
-        ids = chunks.runs.between(np.array(list(texts)), np.array(list(texts)) + MOST_CHUNKS)
+        places = np.searchsorted(sources, list(texts))
+        ids = chunks.runs.between(sources[places], stops[places])
         columns = chunks.take(ids, ["source_id", "document", "start", "end", "text"]).to_pydict().values()
         for source_id, document, start, end, text in zip(*columns, strict=True):
             path, whole = texts.get(source_id, (None, ""))
@@ -97,7 +100,7 @@ def _chunk_faults(store: Store, source: Upstream, chunks: Lookup, unchecked: Run
             spans.get(source_id, []).append((start, end))
         unchunked += sum(_has_gap(texts[source_id][1], found) for source_id, found in spans.items())
     return {
-        "orphaned rows": len(chunks.runs.without(Runs.covering(sources, sources + MOST_CHUNKS))),
+        "deleted documents that still have chunks": len(np.setdiff1d(store.distinct(ref, "source_id"), sources)),
         "chunks that do not match their span": misplaced,
         "documents with text in no chunk": unchunked,
     }

@@ -22,7 +22,7 @@ from rag_runtime.store.schemas import indexed_text
 
 BATCH_TEXTS = 1024
 PLANNED_AT_ONCE = 500_000
-REUSED_AT_ONCE = 8192
+APPENDED_AT_ONCE = 8192
 _KEYS = ["id", "source_id", "text_id"]
 
 
@@ -46,7 +46,9 @@ def update_encodings(
         batches = list(_batches(wanted))
         texts = (_texts(chunks, distinct) for _, distinct in batches)
         for (rows, distinct), outputs in zip(batches, encode_batches(build, stage, card, texts), strict=True):
-            table.append(_joined(rows, outputs.append_column("text_id", distinct["text_id"])).cast(schema))
+            known = outputs.append_column("text_id", distinct["text_id"])
+            for first in range(0, len(rows), APPENDED_AT_ONCE):  # a text may have any number of copies
+                table.append(_joined(rows.slice(first, APPENDED_AT_ONCE), known).cast(schema))
             done, embedded = done + len(rows), embedded + len(distinct)
             progress.report(task, done, len(missing))
         progress.report(task, done, len(missing))
@@ -69,8 +71,8 @@ def _reuse(build: Build, table: TableEdit, donor: TableRef, wanted: pa.Table, co
         with suppress(StoreReadError):
             known = Lookup(build.store, donor, "text_id", np.unique(text_ids))
             held = np.flatnonzero(known.runs.holds(text_ids))
-            for first in range(0, len(held), REUSED_AT_ONCE):
-                rows = held[first : first + REUSED_AT_ONCE]
+            for first in range(0, len(held), APPENDED_AT_ONCE):
+                rows = held[first : first + APPENDED_AT_ONCE]
                 table.append(_joined(wanted.take(rows), known.take(np.unique(text_ids[rows]), columns)))
                 is_left[rows] = False
     return wanted.filter(is_left)

@@ -13,13 +13,17 @@ from rag_runtime.store.searching import nearest, only_sources
 LEAST_RECALL = 0.95
 AIMED_RECALL = 0.975
 TOP = 10
-PROPOSED = 100  # the fewest that a search asks the index for, and then orders exactly
+CANDIDATES = 100  # the fewest that a search asks the index for, and then orders exactly
 FEWEST_PROBES = 16
 QUERIES = 150
 FILTERED_QUERIES = 12
 FILTER_SHARES = (0.02, 0.2, 0.9)  # of the documents
 VECTORS_AT_ONCE = 16_384
 _ROUNDING = 1e-5
+
+
+def finds_enough(index: SearchIndex) -> bool:
+    return min(index.recall, index.filtered_recall) >= LEAST_RECALL
 
 
 def tuned(store: Store, ref: TableRef, partitions: int) -> SearchIndex:
@@ -34,7 +38,7 @@ def tuned(store: Store, ref: TableRef, partitions: int) -> SearchIndex:
         shares = []
         for query, best in zip(queries, truth, strict=False):
             best = best[np.isfinite(best)]
-            cosines = dense.vectors(nearest(dense, query, PROPOSED, probes, where)[0]) @ query
+            cosines = dense.vectors(nearest(dense, query, CANDIDATES, probes, where)[0]) @ query
             # By cosine and not by id, since copies of a chunk tie.
             shares.append(min(1, (cosines >= best.min() - _ROUNDING).sum() / len(best)))
         return float(np.mean(shares))

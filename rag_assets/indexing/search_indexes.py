@@ -7,7 +7,7 @@ from math import isqrt
 from typing import Literal
 
 from rag_assets import progress
-from rag_assets.indexing.recall import tuned
+from rag_assets.indexing.recall import finds_enough, tuned
 from rag_assets.indexing.vocabulary import count_terms
 from rag_assets.indexing.writer import Writer
 from rag_runtime.store.manifest import SearchIndex, TableRef
@@ -17,12 +17,13 @@ from rag_runtime.store.searching import DISTANCE
 MOST_UNINDEXED_ROWS = 2000
 RETRAINED_AT_SHARE = 0.1
 INDEXING_MEGABYTES = 256
+ATTEMPTS = 3  # training is random
 
 
 def index_vectors(writer: Writer, chunker: str, *, is_large: bool) -> TableRef:
     role = f"dense_{chunker}"
     ref, need = _need(writer, role, is_large)
-    if need is None:
+    if need is None and (ref.index is None or finds_enough(ref.index)):
         return ref
     from lancedb.index import IvfRq, IvfSq
 
@@ -32,12 +33,15 @@ def index_vectors(writer: Writer, chunker: str, *, is_large: bool) -> TableRef:
         return table.finish(ref.fingerprint)
     progress.note(f"Indexing {ref.rows:,} vectors ({chunker}).")
     partitions = max(1, min(isqrt(ref.rows), ref.rows // 256))
-    if need == "train":
-        kind = IvfSq if table.schema.field("vector").type.list_size % 8 else IvfRq  # RaBitQ packs whole bytes
-        table.train_index("vector", kind(DISTANCE, partitions, max_iterations=10, sample_rate=64))
-    else:
-        table.refresh_index()
-    return table.finish(ref.fingerprint, tuned(writer.store, table.now(), partitions))
+    kind = IvfSq if table.schema.field("vector").type.list_size % 8 else IvfRq  # RaBitQ packs whole bytes
+    for attempt in range(ATTEMPTS):
+        if need == "refresh" and not attempt:
+            table.refresh_index()
+        else:
+            table.train_index("vector", kind(DISTANCE, partitions, max_iterations=10, sample_rate=64))
+        if finds_enough(index := tuned(writer.store, table.now(), partitions)):
+            break
+    return table.finish(ref.fingerprint, index)
 
 
 def index_terms(writer: Writer, chunker: str, *, is_large: bool) -> TableRef:

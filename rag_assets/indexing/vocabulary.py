@@ -11,6 +11,7 @@ from rag_runtime.store.schemas import VOCABULARY
 MOST_TERMS = 200_000
 MOST_COUNTED = 2_000_000  # past this, the rarest so far are forgotten
 ROWS_AT_ONCE = 32_768
+_COUNTS = ("holders", "occurrences")
 
 
 def count_terms(store: Store, sparse: TableRef) -> pa.Table:
@@ -20,15 +21,15 @@ def count_terms(store: Store, sparse: TableRef) -> pa.Table:
         codes, size = terms.indices.to_numpy().astype(np.int64), len(terms.dictionary)
         pairs = np.sort(codes << 32 | pc.list_parent_indices(batch["terms"]).to_numpy())
         holders = np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=size)
-        parts.append(pa.table([terms.dictionary, holders, np.bincount(codes, minlength=size)], VOCABULARY.names))
+        parts.append(pa.table([terms.dictionary, holders, np.bincount(codes, minlength=size)], ["term", *_COUNTS]))
         if sum(map(len, parts)) > MOST_COUNTED:
             parts = [_commonest(parts, MOST_COUNTED // 2)]
     counts = _commonest(parts, MOST_TERMS)
-    shares = [counts[name].to_numpy() / sparse.rows for name in VOCABULARY.names[1:]]
+    shares = [counts[name].to_numpy() / sparse.rows for name in _COUNTS]
     return pa.table([counts["term"], *shares], schema=VOCABULARY)
 
 
 def _commonest(parts: list[pa.Table], count: int) -> pa.Table:
-    sums = pa.concat_tables(parts).group_by("term").aggregate([(name, "sum") for name in VOCABULARY.names[1:]])
-    sums = sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names]).select(VOCABULARY.names)
-    return sums.sort_by([("share", "descending"), ("term", "ascending")]).slice(0, count)
+    sums = pa.concat_tables(parts).group_by("term").aggregate([(name, "sum") for name in _COUNTS])
+    sums = sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names]).select(["term", *_COUNTS])
+    return sums.sort_by([("holders", "descending"), ("term", "ascending")]).slice(0, count)

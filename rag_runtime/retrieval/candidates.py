@@ -27,7 +27,7 @@ def likeliest(
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
     where = only_sources(index.sources, chosen[index.numbers])
-    count = depth * (PROPOSED if retriever.is_weighted else 1)
+    count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
     # With `dense`, the best keyword match still tells the question's language.
     matches = count if retriever.first_stage != "dense" else int(len(index.languages) > 1)
     query = terms(question, *index.languages) if matches else []

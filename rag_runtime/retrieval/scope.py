@@ -10,6 +10,8 @@ from rag_runtime.retrieval.bm25 import Rows
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.retrieval.large_index import LargeIndex
 
+MOST_FETCHED = 20_000
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -22,7 +24,8 @@ class Scope:
 
 
 def of_documents(chunks: ChunkIndex | LargeIndex, chosen: NDArray[np.bool_]) -> Scope:
-    """Every chunk of the chosen documents."""
+    """Every chunk of the chosen documents. From a large store, an even sample if they have very many."""
     if isinstance(chunks, LargeIndex):
-        return Scope(*chunks.excerpt(chunks.ids_of(chosen).ids()))
+        ids = chunks.ids_of(chosen)
+        return Scope(*chunks.excerpt(ids.at(np.arange(0, len(ids), 1 + len(ids) // MOST_FETCHED))))
     return Scope(chunks, np.arange(len(chunks)) if chosen.all() else np.flatnonzero(chosen[chunks.documents]))

@@ -11,14 +11,14 @@ from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import parsed_document
 
 CACHED_CHARACTERS = 100_000_000
-READ_WHOLE_UP_TO = 20_000_000
+SMALL_CHARACTERS = 20_000_000  # up to this, all documents are read at once
 
 
 class Texts:
     def __init__(self, store: Store, ref: TableRef, characters: int) -> None:
         self._store = store
         self._ref = ref
-        self._is_small = characters <= READ_WHOLE_UP_TO
+        self._is_small = characters <= SMALL_CHARACTERS
         self._held: dict[int, ParsedDocument] = {}
         self._characters = 0
         self._reading = threading.Lock()

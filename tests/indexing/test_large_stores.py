@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import dagster as dg
 import numpy as np
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from rag_assets.defs import sequence
 from rag_assets.indexing import recall
+from rag_assets.indexing.fingerprints import row_id
 from rag_assets.indexing.table_edit import TableEdit, unindexed_rows
 from rag_runtime import RagError
 from rag_runtime.store.lookup import Lookup
@@ -186,3 +188,22 @@ def test_an_index_that_misses_too_much_fails_its_check_and_is_not_published(larg
     with dg.DagsterInstance.ephemeral() as instance, pytest.raises(RagError, match="nearest chunks missed, of 100: 2"):
         sequence.reindex(large.request(), instance)
     assert large.open().release == release
+    monkeypatch.setattr(recall, "nearest", nearest)
+    retry = large.index()
+    assert (retry.published, retry.embedded) == (True, 0)
+
+
+def test_documents_with_neighbouring_ids_keep_their_own_chunks(project, monkeypatch):
+    def crowded(*parts):
+        return row_id(*parts) % 2**20 if len(parts) > 1 else row_id(*parts)
+
+    monkeypatch.setattr("rag_assets.indexing.chunks.row_id", crowded)
+    monkeypatch.setattr("rag_assets.indexing.chunks.BATCH_CHARACTERS", 1)
+    project.write(one=prose(1, 100), two=prose(2, 100), owls=OWLS)
+    project.index(chunk_size=80, exact_up_to=LIMIT)
+    assert tables(project).vocabulary
+    for name in project.documents():
+        assert {one.document for one in project.open().search("owls harbour", where={"path": name})} == {name}
+    assert {one.document for one in project.open().search("owls", sys.maxsize, retriever="dense")} == set(
+        project.documents()
+    )
