@@ -3,6 +3,8 @@
 It needs a cluster's settings, a running `rag worker`, and a store that has been built.
 """
 
+import argparse
+import sys
 import time
 
 from rag_assets.batches.encode_batches import encode_on
@@ -27,6 +29,9 @@ def seconds_for(count: int) -> float:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    if not plan(Request()).run.broker:
+        sys.exit("Set RAG_BROKER, and start a worker.")
     seconds_for(1)  # the worker loads the model
     one, many = seconds_for(1), seconds_for(MANY)
     print(f"A stage of one batch: {one:.1f} s. Each further batch: {(many - one) / (MANY - 1):.2f} s.")

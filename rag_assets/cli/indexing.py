@@ -1,6 +1,7 @@
 """`rag index` and `rag ui`."""
 
 import os
+import signal
 import sys
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -81,4 +82,6 @@ def ui(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOpti
     require_free_port(host, port)
     os.environ.update(RAG_STORE=str(build.store), DAGSTER_HOME=str(dagster_home(build.store)))
     command = ["dagster", "dev", "--module-name", definitions.__name__, "--host", host, "--port", str(port)]
+    # A script's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execv(sys.executable, [sys.executable, "-m", *command])

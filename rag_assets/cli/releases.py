@@ -30,6 +30,7 @@ def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
             releases.append(_described(opened.release(release_id), pointer.current))
     failures, warnings = notes(opened, contents)
     size, models_size = opened.files.size(), opened.files.size(MODELS)
+    searches = {name: "approximate" if tables.vocabulary else "exact" for name, tables in contents.chunkers.items()}
     if as_json:
         return show_json(
             {
@@ -38,6 +39,7 @@ def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
                 "release": pointer.current,
                 "releases": releases,
                 "settings": contents.settings,
+                "search": searches,
                 "failures": list(map(asdict, failures)),
                 "warnings": list(map(asdict, warnings)),
                 "disk_bytes": size,
@@ -50,6 +52,7 @@ def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
         "Store": f"{opened} ({decimal(size)}, of which models {decimal(models_size)})",
         "Folder": contents.folder,
         "Default": f"{contents.chunker} with {contents.retriever}",
+        "Search": ", ".join(f"{name} {kind}" for name, kind in searches.items()),
         "Models": ", ".join(f"{card.name} ({card.precision})" for card in contents.models()),
     }.items():
         facts.add_row(name, plain(value))
@@ -81,7 +84,7 @@ def rollback(
     target = rollback_target(opened, release)
     returning = returning_documents(opened, target)
     if returning and not yes:
-        tell(f"Release {target.id} holds {len(returning):,} documents that have since been removed:", "yellow")
+        tell(f"Release {target.id} holds documents that have since been removed ({len(returning):,}):", "yellow")
         tell("\n".join(f"  {name}" for name in returning[:NOTES_SHOWN]), "")
         print("Bring them back? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

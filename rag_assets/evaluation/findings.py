@@ -62,7 +62,8 @@ def _on_the_best(report: Report) -> list[str]:
     if not (best and baseline and metric):
         return ["No question has evidence or keywords that could be scored, so no cell is ranked."]
     count = best.metrics[metric].n
-    sentences = [f"{best.strategy} scores highest on {metric}: {figure(best.metrics[metric])} over {count} questions."]
+    questions = f"{count} question{'s' * (count != 1)}"
+    sentences = [f"{best.strategy} scores highest on {metric}: {figure(best.metrics[metric])} over {questions}."]
     reference = f"{'the served' if report.is_served else 'the reference'} configuration ({baseline.strategy})"
     if best is baseline:
         sentences.append(f"That is {'the served' if report.is_served else 'the reference'} configuration.")

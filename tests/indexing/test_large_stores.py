@@ -67,6 +67,7 @@ def test_only_a_store_above_the_limit_has_indexes(built):
         index.index_type for role in ("dense", "sparse") for index in large.table(f"{role}_structured").list_indices()
     ]
     assert kinds == ["IvfRq", "FTS"]
+    assert large.json("status")["search"] == {"structured": "approximate"}
     assert min(tables(large).dense.index.recall, tables(large).dense.index.filtered_recall) >= 0.95
 
 
