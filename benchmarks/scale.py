@@ -15,6 +15,7 @@ from running import rag
 from scale_reader import agreement, rankings, timings
 
 EXACT, APPROXIMATE = str(10**9), "1000"
+REFRESHING_FILES = 100
 TURNOVER = 0.045  # of the files deleted, and as much again added: just short of what trains the indexes again
 
 
@@ -27,6 +28,10 @@ def corpus(name: str, *arguments: object) -> None:
     import scale_corpus  # brings the parsers, which a reader must not be charged for
 
     getattr(scale_corpus, name)(*arguments)
+
+
+def megabytes(store: Path, pattern: str) -> int:
+    return sum(path.stat().st_size for path in store.glob(pattern)) // 2**20
 
 
 def measure(work: Path, size: int, *, synthetic: bool) -> dict[str, Any]:
@@ -50,7 +55,8 @@ def measure(work: Path, size: int, *, synthetic: bool) -> dict[str, Any]:
         "checked": tables["dense"]["index"],
         "build, s": round(build.seconds, 1),
         "build, peak MB": build.peak_megabytes,
-        "tables, MB": sum(path.stat().st_size for path in store.glob("tables/**/*")) // 2**20,
+        "tables, MB": megabytes(store, "tables/**/*"),
+        "of which indexes, MB": megabytes(store, "tables/*/_indices/**/*"),
         "idle, s": round(median(rag("index", store=store).seconds for _ in range(3)), 1),
     }
     edits = []
@@ -67,6 +73,19 @@ def measure(work: Path, size: int, *, synthetic: bool) -> dict[str, Any]:
         figures[mode], found[mode] = apart(timings, store, work), apart(rankings, store, work)
     figures["approximate against exact"] = agreement(found["approximate"], found["exact"])
     return figures
+
+
+def refresh(work: Path, size: int) -> dict[str, Any]:
+    """An update just large enough to refresh the indexes. They are then dropped, so that `drift` starts afresh."""
+    docs, store = work / f"docs-{size}", work / f"store-{size}"
+    os.environ["RAG_EXACT_UP_TO"] = APPROXIMATE
+    rag("index", store=store)
+    for path in sorted(docs.glob("*/*"))[:REFRESHING_FILES]:
+        path.write_text(f"{path.read_text()} One more sentence.")
+    update = rag("index", store=store)
+    os.environ["RAG_EXACT_UP_TO"] = EXACT
+    rag("index", store=store)
+    return {"update with a refresh, s": round(update.seconds, 1), "refresh, peak MB": update.peak_megabytes}
 
 
 def drift(work: Path, size: int) -> dict[str, Any]:
@@ -100,7 +119,7 @@ def main() -> None:
         apart(corpus, "gather", options.data, work)
     for size in sorted(options.sizes):
         figures = measure(work, size, synthetic=size > options.real_up_to)
-        print(json.dumps(figures | drift(work, size), indent=1), flush=True)
+        print(json.dumps(figures | refresh(work, size) | drift(work, size), indent=1), flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from rag_runtime.retrieval.filters import Fields, Where
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
 from rag_runtime.retrieval.texts import Texts
-from rag_runtime.store.manifest import Release
+from rag_runtime.store.manifest import Release, SearchIndex
 from rag_runtime.store.reader import Store
 from rag_runtime.strategies import known_chunker
 
@@ -33,6 +33,8 @@ class Snapshot:
         self.release = release
         self._device = device
         self.contents = release.contents
+        if previous and _search_indexes(previous.release) != _search_indexes(release):
+            store.drop_caches()  # or the replaced indexes would stay in memory, up to 6 GB of them
         columns = [
             "document",
             "parsed_id",
@@ -123,3 +125,7 @@ class Snapshot:
     @cached_property
     def _fields(self) -> Fields:
         return Fields([document.metadata for document in self.documents])
+
+
+def _search_indexes(release: Release) -> dict[str, SearchIndex]:
+    return {ref.name: ref.index for ref in release.contents.tables().values() if ref.index}

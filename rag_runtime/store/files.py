@@ -41,5 +41,5 @@ class StoreFiles(ABC):
     def size(self, folder: str = "") -> int: ...
 
     @abstractmethod
-    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
+    def connect(self, folder: str, *, for_queries: bool = False) -> Any:
         """LanceDB's connection to the tables in that folder. One for queries gives up sooner on a server."""

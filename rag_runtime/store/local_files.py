@@ -8,6 +8,7 @@ from typing import Any
 
 from rag_runtime.errors import RagError
 from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.lance_connection import connect_lance
 
 
 class LocalFiles(StoreFiles):
@@ -70,10 +71,8 @@ class LocalFiles(StoreFiles):
                     continue
         return total
 
-    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
-        import lancedb  # over a second, which a run with nothing to do never pays
-
-        return lancedb.connect(self.root / folder, **options)
+    def connect(self, folder: str, *, for_queries: bool = False) -> Any:
+        return connect_lance(self.root / folder)
 
 
 def _sync(path: Path) -> None:

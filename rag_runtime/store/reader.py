@@ -50,6 +50,10 @@ class Store:
     def database(self) -> Any:
         return self.files.connect(TABLES, for_queries=self._for_queries)
 
+    def drop_caches(self) -> None:
+        """LanceDB's, which go with its connection once the tables opened through it are no longer in use."""
+        vars(self).pop("database", None)
+
     def record(self, name: str, model: type[Model]) -> Model | None:
         data = self.files.read(name)
         if data is None:

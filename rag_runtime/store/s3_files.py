@@ -9,6 +9,7 @@ from typing import Any
 
 from rag_runtime.errors import StoreUnavailableError
 from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.lance_connection import connect_lance
 from rag_runtime.store.s3_connection import ATTEMPTS, S3Connection, connection_to
 from rag_runtime.store.s3_failures import boto_failure, code_of, status_of
 from rag_runtime.store.s3_tables import ReopeningDatabase
@@ -120,12 +121,10 @@ class S3Files(StoreFiles):
     def size(self, folder: str = "") -> int:
         return sum(one["Size"] for page in self._pages(self._inside(folder)) for one in page.get("Contents", []))
 
-    def connect(self, folder: str, *, for_queries: bool = False, **options: Any) -> Any:
-        import lancedb
-
+    def connect(self, folder: str, *, for_queries: bool = False) -> Any:
         def open_with(storage_options: dict[str, str]) -> Any:
             self._require_answer(within=0)  # connecting is what LanceDB retries longest
-            return lancedb.connect(self.address(folder), storage_options=storage_options, **options)
+            return connect_lance(self.address(folder), storage_options)
 
         return ReopeningDatabase(lambda: self._lance_options(for_queries), open_with)
 

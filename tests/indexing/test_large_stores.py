@@ -15,6 +15,7 @@ from rag_assets.indexing.fingerprints import row_id
 from rag_assets.indexing.table_edit import TableEdit, unindexed_rows
 from rag_runtime import RagError
 from rag_runtime.store.lookup import Lookup
+from rag_runtime.store.reader import Store
 from rag_runtime.store.searching import nearest
 from tests.project import OWLS, RETRIEVERS, ROOT, SAMPLE, TIDES, Project, prose
 
@@ -133,6 +134,29 @@ def test_more_changes_refresh_the_indexes_and_many_train_them_again(large, monke
     assert tables(large).dense.index.changes == 0 and tables(large).vocabulary.name != vocabulary
     assert large.open().search("spring tides")[0].text == TIDES
     assert pinned.search("spring tides")[0].text != TIDES
+
+
+def test_a_reader_keeps_indexes_in_memory_until_they_are_replaced(large, monkeypatch):
+    monkeypatch.setattr("rag_assets.indexing.search_indexes.MOST_UNINDEXED_ROWS", 5)
+    reader = large.open()
+
+    def cache_after(**files):
+        large.write(**files)
+        large.index()
+        assert reader.search(ANSWERABLE[0])
+        return reader._store.database.session
+
+    first = cache_after()
+    assert cache_after(owls=OWLS) is first
+    assert cache_after(one=prose(100, 40)) is not first
+
+
+def test_a_long_build_does_not_keep_every_commit_in_memory(tmp_path):
+    database = Store(tmp_path).database
+    table = database.create_table("rows", [{"id": 0}])
+    for number in range(1000):
+        table.add([{"id": number}])
+    assert 0 < database.session.size_bytes < 100 * 2**20
 
 
 def test_a_store_that_shrinks_is_exact_again(large, built):
