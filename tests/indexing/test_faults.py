@@ -109,9 +109,9 @@ def test_a_first_run_that_dies_at_any_commit_point_is_finished_by_the_next(tmp_p
 def test_an_interrupted_run_resumes_from_its_finished_batches(project, monkeypatch):
     monkeypatch.setattr("rag_assets.indexing.encoding.BATCH_TEXTS", 10)
     project.write(log=prose(1, 120))
-    embed, calls = Embedder.documents, iter(range(2))
-    with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(Embedder, "documents", lambda *arguments: (next(calls), embed(*arguments))[1])
+    embed, calls = Embedder.documents, [1, 2]
+    with monkeypatch.context() as patch, pytest.raises(IndexError):
+        patch.setattr(Embedder, "documents", lambda *arguments: (calls.pop(), embed(*arguments))[1])
         project.index()
     summary = project.index()
     assert (summary.parsed, summary.embedded) == (0, len(project.chunks()) - 20)
