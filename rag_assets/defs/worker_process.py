@@ -4,8 +4,13 @@ import logging
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
+from billiard.einfo import ExceptionInfo
+from celery.concurrency.thread import TaskPool
+from celery.exceptions import Ignore
 from celery.worker import state
 from dagster_celery.config import dict_wrapper
 from dagster_celery.make_app import make_app
@@ -37,7 +42,7 @@ def work(settings: RunSettings) -> int:
     worker = app.Worker(
         hostname=name,
         queues=[broker.queue],
-        pool_cls="threads",
+        pool_cls=_Threads,
         concurrency=1,
         quiet=True,
         loglevel="WARNING",
@@ -58,6 +63,20 @@ def work(settings: RunSettings) -> int:
         heart.join()
         parser.stop()
     return int(worker.exitcode or 0)
+
+
+class _Threads(TaskPool):  # type: ignore[misc]
+    """Celery's own pool holds a task for ever if Redis does not take its result, so the run would wait for ever."""
+
+    def on_apply(self, target: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        def always_ending(*task: Any, **keywords: Any) -> Any:
+            try:
+                return target(*task, **keywords)
+            except Exception as error:
+                worker_log.warning("Could not report a batch (%s). The run will send it again.", type(error).__name__)
+                return True, ExceptionInfo((Ignore, Ignore(), error.__traceback__)), 0  # failed, why, seconds
+
+        return super().on_apply(always_ending, *arguments, **options)
 
 
 def _beat(broker: Broker, name: str, stopped: threading.Event) -> None:

@@ -83,13 +83,28 @@ def test_a_run_or_its_retry_outlasts_a_restart_of_s3(cluster, growing, local_bui
 def test_a_run_outlasts_a_restart_of_redis_that_loses_the_queue(cluster, corpus, local_build):
     (worker,) = cluster.workers(1)
     run = cluster.index(corpus)
-    worker.says("Took dense")
+    strike(worker, "dense", signal.SIGSTOP)
     cluster.redis.kill()
+    os.killpg(worker.process.pid, signal.SIGCONT)
     run.says("Redis at")
+    worker.says("Could not report a batch")
     cluster.redis.start()
     summary(run)
     assert_same(contents(cluster.store), contents(local_build))
     assert cluster.staged() == []
+
+
+def test_a_worker_whose_result_redis_refuses_goes_on_working(cluster, project):
+    write_pdfs(project.docs, range(3))
+    (worker,) = cluster.workers(1)
+    cluster.redis.client.execute_command("ACL", "SETUSER", "default", "-publish")
+    try:
+        run = cluster.index(project.docs)
+        worker.says("Could not report a batch")
+    finally:
+        cluster.redis.client.execute_command("ACL", "SETUSER", "default", "+publish")
+    assert summary(run)["parsed"] == 3
+    assert worker.output.count("Took parse") == 2
 
 
 def test_a_killed_coordinators_batch_is_kept_and_its_run_closed_by_the_next(cluster, project):
