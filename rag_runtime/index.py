@@ -8,11 +8,12 @@ from copy import deepcopy
 from time import perf_counter
 from typing import TypedDict, TypeVar, Unpack
 
-from rag_runtime.answering.conversation import Turn, recent_turns
-from rag_runtime.answering.draft import draft_answer
-from rag_runtime.answering.generated import generate
-from rag_runtime.answering.llm import Llm
-from rag_runtime.answering.prompts import load_prompt
+from rag_runtime.answering.generation.generated import generate
+from rag_runtime.answering.generation.llm import Llm
+from rag_runtime.answering.generation.planning import planned
+from rag_runtime.answering.generation.prompts import load_prompt
+from rag_runtime.answering.pipeline import draft_answer
+from rag_runtime.answering.question.conversation import Turn, recent_turns
 from rag_runtime.answering.stream import AnswerStream, AsyncAnswerStream
 from rag_runtime.document import Box, overlapping
 from rag_runtime.errors import StoreReadError
@@ -88,7 +89,10 @@ class Index:
     def ask(
         self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
     ) -> Answer:
-        """A cited answer, or a refusal. `history` holds the earlier (question, answer text) pairs, oldest first."""
+        """Returns a cited answer, the closest evidence if it is unsure, or a refusal. `status` says which.
+
+        `history` holds the earlier (question, answer text) pairs, oldest first.
+        """
         return AnswerStream(self._answer(Query(question, k, **options), recent_turns(history), stream=False)).answer
 
     def stream(
@@ -111,8 +115,8 @@ class Index:
         return AsyncAnswerStream(self.stream(question, k, history=history, **options))
 
     def load_models(self) -> None:
-        """Now, and not when the first question needs them."""
-        self._read(lambda snapshot: (snapshot.embedder, snapshot.contents.reranker and snapshot.reranker))
+        """Loads the embedder and the reranker now, so that the first question is not slow."""
+        self._read(lambda snapshot: (snapshot.embedder.scale, snapshot.contents.reranker and snapshot.reranker.scale))
 
     def with_release(self, action: Callable[["Index"], Result]) -> Result:
         """Calls `action` with an index that is pinned to the current release, for reads that must agree."""
@@ -123,11 +127,16 @@ class Index:
         return self._read(pinned)
 
     def _answer(self, query: Query, turns: list[Turn], *, stream: bool) -> Generator[str, None, Answer]:
-        answer = self._read(lambda snapshot: draft_answer(snapshot, self.settings, query, turns))
-        if self.settings.llm and not answer.refused:
-            llm, prompt = Llm(self.settings.llm, self.settings), load_prompt(self.settings.prompt)
-            budget, started = self.settings.context_chars, perf_counter()
-            answer = yield from generate(llm, prompt, query.question, turns, answer, budget, stream=stream)
+        draft = self._read(lambda snapshot: draft_answer(snapshot, self.settings, query, turns))
+        answer = draft.answer
+        if self.settings.llm and draft.needs_llm:
+            llm, started = Llm(self.settings.llm, self.settings), perf_counter()
+            if draft.computation:
+                answer = planned(llm, draft.computation, answer)
+                yield answer.text
+            else:
+                prompt, budget = load_prompt(self.settings.prompt), self.settings.context_chars
+                answer = yield from generate(llm, prompt, query.question, draft, budget, stream=stream)
             answer.timings["answer"] = perf_counter() - started
         else:
             yield answer.text

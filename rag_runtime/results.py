@@ -5,6 +5,9 @@ from typing import Literal
 
 from rag_runtime.document import FieldValue
 
+Status = Literal["answered", "unsure", "refused"]
+Mode = Literal["extractive", "generated", "computed"]
+
 REFUSAL = "Insufficient information available in the documents."
 
 
@@ -27,6 +30,7 @@ class Passage:
     context: str
     score: float
     metadata: dict[str, FieldValue]
+    copies: list[str] = field(default_factory=list)  # other documents in which the search found the same text
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,15 @@ class Usage:
 @dataclass(frozen=True)
 class Answer:
     text: str
-    refused: bool
-    mode: Literal["extractive", "generated"]
+    refused: bool  # the same as status == "refused"
+    mode: Mode
     release: str
     passages: list[Passage]
-    relevance: float  # of the best passage, which the refusal threshold is compared with
+    relevance: float  # of the best passage; higher is likelier to be right, and a refusal threshold is compared with it
     citations: list[Citation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     usage: Usage = Usage()
     timings: dict[str, float] = field(default_factory=dict)  # seconds, by stage
+    status: Status = "answered"
+    reason: str = ""  # why it is unsure or refused
+    confidence: float | None = None  # the fitted chance that the evidence answers; None where no model judged it

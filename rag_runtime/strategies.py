@@ -10,7 +10,7 @@ RERANK = "+rerank"
 RETRIEVERS = tuple(name + suffix for name in FIRST_STAGES for suffix in ("", RERANK))
 
 # Raise it when the same tables would give other passages or answers, so that evaluations measure again.
-RETRIEVAL_VERSION = 1
+RETRIEVAL_VERSION = 2
 
 DEFAULT_CHUNKER = "structured"
 DEFAULT_RETRIEVER = "hybrid_weighted+rerank"

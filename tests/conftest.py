@@ -66,7 +66,7 @@ def llm(monkeypatch):
     server = ScriptedLlm()
     monkeypatch.setenv("RAG_LLM", "openai/scripted")
     monkeypatch.setenv("RAG_LLM_BASE_URL", server.url)
-    monkeypatch.setattr("rag_runtime.answering.llm.FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("rag_runtime.answering.generation.llm.FIRST_PAUSE", 0.01)
     yield server
     server.shutdown()
     server.server_close()

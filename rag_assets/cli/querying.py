@@ -57,7 +57,7 @@ def ask(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer a question with citations, or say that the documents do not answer it."""
+    """Answer a question with citations, or say that the documents may not answer it, or do not."""
     index = Index.open(store)
     options: Any = {
         "max_chars": max_chars,
@@ -72,6 +72,8 @@ def ask(
         print(plain(piece).plain, end="", flush=True)
     print()
     answer = stream.answer
+    if answer.refused:
+        tell(answer.reason, "dim")
     for marker in sorted({citation.marker for citation in answer.citations}):
         passage = answer.passages[marker - 1]
         show(plain(f"\n[{marker}] {_source(passage)}", "bold"), plain(passage.context.partition("\n")[0], "dim"))
@@ -85,4 +87,5 @@ def ask(
 def _source(passage: Passage) -> str:
     pages = passage.pages
     place = "" if not pages else f", page {pages[0]}" if len(pages) == 1 else f", pages {pages[0]}–{pages[-1]}"
+    place += f" (also in {', '.join(passage.copies)})" if passage.copies else ""
     return passage.document + place + (" (described by a model)" if passage.metadata.get("generated") else "")

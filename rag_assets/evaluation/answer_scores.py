@@ -11,7 +11,7 @@ from rag_assets.evaluation.cell import Cell, Measured
 from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.rows import Result
 from rag_assets.indexing.fingerprints import row_id
-from rag_runtime.answering.llm import settings_for
+from rag_runtime.answering.generation.llm import settings_for
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.retrieval.analysis import terms

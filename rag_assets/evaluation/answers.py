@@ -8,8 +8,8 @@ from rag_assets.evaluation.retrieval_scores import shown
 from rag_assets.evaluation.rows import Result
 from rag_assets.indexing.fingerprints import row_id
 from rag_runtime import LlmError, RagError
-from rag_runtime.answering.guard import threshold
-from rag_runtime.answering.prompts import load_prompt
+from rag_runtime.answering.decision.threshold import threshold
+from rag_runtime.answering.generation.prompts import load_prompt
 
 STAGE = "answers"
 # An LLM that is down, or has no key, would otherwise be tried for every question of every cell.

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from rag_assets import progress
 from rag_assets.evaluation.locating import Letters
-from rag_assets.evaluation.replies import object_in
 from rag_runtime import RagError, Settings
-from rag_runtime.answering.llm import Llm
-from rag_runtime.answering.prompts import Prompt, messages
+from rag_runtime.answering.generation.json_replies import object_in
+from rag_runtime.answering.generation.llm import Llm
+from rag_runtime.answering.generation.prompts import Prompt, messages
 from rag_runtime.results import Passage
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.snapshot import Snapshot

@@ -9,10 +9,10 @@ from ragas.embeddings.base import BaseRagasEmbedding
 from ragas.llms.base import InstructorBaseRagasLLM
 from ragas.metrics.collections import AnswerRelevancy, ContextPrecision, ContextRecall, Faithfulness
 
-from rag_assets.evaluation.replies import object_in
 from rag_assets.evaluation.settings import EvaluationSettings
 from rag_runtime import LlmError, Settings
-from rag_runtime.answering.llm import Llm, settings_for
+from rag_runtime.answering.generation.json_replies import object_in
+from rag_runtime.answering.generation.llm import Llm, settings_for
 from rag_runtime.inference.embedder import Embedder
 
 RATE_LIMIT_ATTEMPTS = 6

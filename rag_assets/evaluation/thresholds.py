@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag_assets.evaluation.statistics import Estimate, estimate
-from rag_runtime.answering.guard import NOTHING_FOUND
+from rag_runtime.answering.decision.threshold import NOTHING_FOUND
 
 
 @dataclass(frozen=True)

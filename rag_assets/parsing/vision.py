@@ -12,7 +12,7 @@ from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.page_list import page_list
 from rag_assets.parsing.result_cache import ResultCache
 from rag_runtime import RagError, Settings
-from rag_runtime.answering.llm import Llm, settings_for
+from rag_runtime.answering.generation.llm import Llm, settings_for
 
 MARK = "[Generated description]"
 LONGEST_SIDE = 1568  # pixels; providers scale larger pictures down

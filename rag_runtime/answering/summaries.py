@@ -1,14 +1,19 @@
 """Requests to summarise a named document, which match no one passage and are about all of them."""
 
 import re
+from itertools import groupby
 
 import numpy as np
 
+from rag_runtime.answering.evidence.candidates import candidates_in
+from rag_runtime.answering.evidence.outline import ends_in_a_colon
+from rag_runtime.answering.evidence.units import Unit
 from rag_runtime.retrieval.analysis import terms
 from rag_runtime.retrieval.ranking import Ranker
 from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.search import Found, Query, chunker_for, found_from
 from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
 
 _REQUEST = re.compile(
@@ -20,6 +25,7 @@ _REQUEST = re.compile(
 # "Summarise what the handbook says about voting" is a question about voting.
 _NARROWS = re.compile(r"\b(about|on|regarding|concerning|says?|section|chapter)\b|\w (in|from) the\b", re.IGNORECASE)
 MOST_OTHER_TERMS = 5
+SHORTEST_LEAD = 40
 _FILLER = frozenset(
     terms(
         "please can could would you give provide write me us our my short brief briefly quick few sentences words "
@@ -61,7 +67,7 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
         return None
     chosen = np.arange(len(scores)) == max(named, key=lambda number: scores[number])
     scope = of_documents(snapshot.chunks(chunker_for(snapshot, settings, query)), chosen)
-    ranker, rows = Ranker(snapshot, settings, query.question, scope), scope.allowed
+    ranker, rows = Ranker(snapshot, settings, Spelling(query.question), scope), scope.allowed
     vectors = ranker.chunks.vectors(rows)
     typical = vectors @ vectors.mean(axis=0)
     typical[0] = 1
@@ -69,3 +75,15 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
     rows = rows[[part[typical[part].argmax()] for part in parts]]
     hits = ranker.as_hits(rows, np.linspace(1, 0.5, len(rows), dtype=np.float32))
     return found_from(ranker, hits, len(hits), query.max_chars)
+
+
+def overview_units(found: Found) -> list[Unit]:
+    """Returns the first full sentence of each chunk."""
+    groups = (list(group) for _, group in groupby(candidates_in(found, len(found.ranked)), lambda piece: piece.row))
+    leads = [
+        next(
+            (piece for piece in group if len(piece.text) >= SHORTEST_LEAD and not ends_in_a_colon(piece.text)), group[0]
+        )
+        for group in groups
+    ]
+    return [Unit(piece, ((piece.start, piece.end),)) for piece in leads]

@@ -1,9 +1,11 @@
 """Texts to unit vectors."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from rag_runtime.inference.scales import Scale
 from rag_runtime.inference.session import Floats, Session, on_all_cores
 
 
@@ -13,6 +15,10 @@ class Embedder(Session):
 
     def documents(self, texts: Sequence[str]) -> Floats:
         return np.array(on_all_cores(lambda text: self._embed(self.card.document_prefix, text), texts), np.float32)
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(lambda question, texts: self.documents(texts) @ self.query(question))
 
     def _embed(self, prefix: str, text: str) -> Floats:
         """A text over the model's limit is embedded in pieces, averaged by their lengths."""

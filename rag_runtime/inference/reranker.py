@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
+from rag_runtime.inference.scales import Scale
 from rag_runtime.inference.session import Floats, Session, on_all_cores
 
 REMEMBERED_PAIRS = 256
@@ -15,6 +16,10 @@ class Reranker(Session):
         """Logits. A text over the model's limit scores as its best piece."""
         score = partial(self._remembered_score, self._shortened(question))
         return np.array(on_all_cores(score, texts), np.float32)
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.scores)
 
     @cached_property
     def _remembered_score(self) -> Callable[[str, str], float]:

@@ -6,6 +6,7 @@ import unicodedata
 
 import regex
 import Stemmer
+from anyascii import anyascii
 
 ENGLISH = "en"
 
@@ -14,6 +15,7 @@ _WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:(?<=\d)[.,]
 _MIXED = re.compile(r"\d[^\d.]|[^\d.]\d")
 _LETTERS_OR_NUMBER = re.compile(r"\d[\d.]*|\D+")
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
+_ACCENTED = regex.compile(r"[\p{Latin}--\p{ASCII}]\p{M}*|(?<=[a-zA-Z])\p{M}+", regex.VERSION1)
 # Words that are also names or symbols ("IT", "US", "WHO", vitamin "A") are kept when written in capitals.
 _STOP_WORDS = frozenset(
     "a an and are as at be been but by did do does for from had has have how i if in into is it its of on or s "  # noqa: SIM905
@@ -36,18 +38,24 @@ def terms(text: str, *languages: str) -> list[str]:
         for word in words
         for part in ([word, *_LETTERS_OR_NUMBER.findall(word)] if _MIXED.search(word) else (word,))
     ]
-    stems: list[str] = []
+    found: list[str] = []
     for language in languages or (ENGLISH,):
-        earlier = set(stems)
-        stems += [stem for stem in _stemmed(words, language) if stem not in earlier]
+        earlier = set(found)
+        found += [stem for stem in stems(words, language) if stem not in earlier]
     if not text.isascii():
         # Scripts without spaces are indexed as characters and pairs of them, which needs no dictionary.
         for run in _UNSPACED_RUN.findall(text):
-            stems += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
-    return stems
+            found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
+    return found
 
 
-def _stemmed(words: list[str], language: str) -> list[str]:
+def unaccented(text: str) -> str:
+    """Returns the text with its Latin letters as ASCII, so "Łódź" becomes "Lodz". Other scripts stay as they are."""
+    return text if text.isascii() else _ACCENTED.sub(lambda found: anyascii(found[0]), text)
+
+
+def stems(words: list[str], language: str) -> list[str]:
+    """Returns the stems of words in lower case, or the words themselves if the language has no stemmer."""
     stemmers = vars(_per_thread)
     if language not in stemmers:
         try:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -48,6 +48,10 @@ class Bm25:
 
     def __len__(self) -> int:
         return len(self._saturation)
+
+    @property
+    def terms(self) -> Collection[str]:
+        return self._columns.keys()
 
     def holders(self, term: str) -> Rows:
         """The rows that hold the term, ascending."""

@@ -11,6 +11,7 @@ from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.scope import Scope, of_documents
 from rag_runtime.retrieval.signals import AROUND
 from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.store.runs import Ids
 from rag_runtime.store.searching import best_matches, nearest, only_sources
 from rag_runtime.strategies import Retriever
@@ -22,19 +23,26 @@ FLOOR_PROBES = 2
 
 
 def likeliest(
-    snapshot: Snapshot, index: LargeIndex, question: str, chosen: NDArray[np.bool_], retriever: Retriever, depth: int
+    snapshot: Snapshot,
+    index: LargeIndex,
+    spelling: Spelling,
+    chosen: NDArray[np.bool_],
+    retriever: Retriever,
+    depth: int,
 ) -> Scope:
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
+    question = spelling.question
     where = only_sources(index.sources, chosen[index.numbers])
     count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
     # With `dense`, the best keyword match still tells the question's language.
     matches = count if retriever.first_stage != "dense" else int(len(index.languages) > 1)
-    query = terms(question, *index.languages) if matches else []
+    query = [*terms(question, *index.languages), *spelling.accented] if matches else []
     dense, sparse = index.tables.dense, index.tables.sparse
     if retriever.first_stage == "bm25":
         return Scope(
-            *index.excerpt(best_matches(index.lookup(sparse), query, matches, where)[0], 0, [(sparse, "terms")])
+            *index.excerpt(best_matches(index.lookup(sparse), query, matches, where)[0], 0, [(sparse, "terms")]),
+            is_narrowed=True,
         )
 
     assert dense.index is not None
@@ -45,13 +53,19 @@ def likeliest(
         matched, scores = matching.result()
     ids, needed = np.union1d(near, matched), [(dense, "vector"), (sparse, "terms")]
     if not retriever.is_weighted:
-        return Scope(*index.excerpt(ids, 0, needed if matches else needed[:1]), vector)
+        return Scope(*index.excerpt(ids, 0, needed if matches else needed[:1]), vector, is_narrowed=True)
 
     floor = -float(nearest(index.lookup(dense), -vector, 1, FLOOR_PROBES)[1].max(initial=-cosines.min()))
     keywords = _estimates(ids, matched, scores if len(matched) == count else np.append(scores, 0))
     promise = _estimates(ids, near, cosines - floor) + keywords
     promise += snapshot.names.scores(question)[index.documents(ids)] / 2
-    return Scope(*index.excerpt(ids[np.argsort(-promise, kind="stable")[:depth]], AROUND, needed), vector, floor, 0)
+    return Scope(
+        *index.excerpt(ids[np.argsort(-promise, kind="stable")[:depth]], AROUND, needed),
+        vector,
+        floor,
+        0,
+        is_narrowed=True,
+    )
 
 
 def _estimates(ids: Ids, proposed: Ids, scores: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Chunks in memory: all that one chunker has in a release or, from a large store, those that a question needs."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -14,8 +15,10 @@ from rag_runtime.inference.splade import SparseVector
 from rag_runtime.retrieval.bm25 import Bm25, Rows, Statistics
 from rag_runtime.store.manifest import ChunkerTables, TableRef
 from rag_runtime.store.reader import REPAIR, Store
+from rag_runtime.store.schemas import HEADING_SEPARATOR
 
 PLACE_COLUMNS = ["start", "end", "context"]
+_SECTION_NUMBER = re.compile(r"^[\d.]+ (?=[^\W\d])")
 
 
 class ChunkIndex:
@@ -61,6 +64,11 @@ class ChunkIndex:
 
     def context(self, row: int) -> str:
         return str(self._contexts[row].as_py())
+
+    def heading(self, row: int) -> str:
+        """Returns the chunk's innermost heading in lower case and without its section number, or "" if it has none."""
+        _, separator, innermost = self.context(row).partition("\n")[0].rpartition(HEADING_SEPARATOR)
+        return _SECTION_NUMBER.sub("", innermost).casefold() if separator else ""
 
     def contexts(self, rows: Rows) -> list[str]:
         contexts: list[str] = self._contexts.take(rows).to_pylist()

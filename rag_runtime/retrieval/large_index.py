@@ -37,7 +37,7 @@ class LargeIndex:
         self._stops = self.sources + documents["chunks"].to_numpy()
         vocabulary = store.read(tables.vocabulary, VOCABULARY.names)
         shares = dict(zip(vocabulary["term"].to_pylist(), vocabulary["share"].to_numpy().tolist(), strict=True))
-        self._statistics = Statistics(tables.chunks.rows, pc.sum(vocabulary["mean_count"]).as_py() or 1, shares)
+        self.statistics = Statistics(tables.chunks.rows, pc.sum(vocabulary["mean_count"]).as_py() or 1, shares)
 
     def documents(self, ids: Ids) -> Rows:
         return self.numbers[self._source_of(ids)]
@@ -64,7 +64,7 @@ class LargeIndex:
         with ThreadPoolExecutor() as pool:  # the requests wait on the disk or the network together
             early = {name: pool.submit(read, ref, name) for ref, name in needed}
             places = self.lookup(self.tables.chunks).take(held, PLACE_COLUMNS)
-        chunks = ChunkIndex(self.tables, self.documents(held), places, self.languages, column, self._statistics)
+        chunks = ChunkIndex(self.tables, self.documents(held), places, self.languages, column, self.statistics)
         return chunks, np.flatnonzero(np.isin(held, ids))
 
     def _source_of(self, ids: Ids) -> Rows:

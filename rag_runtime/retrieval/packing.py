@@ -1,6 +1,6 @@
 """Spends a budget of characters on the best sentences of the best chunks, where whole chunks would waste it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 from rag_runtime.retrieval.merging import GROWTH_LIMIT, Hit
 from rag_runtime.sentences import sentences, trim
@@ -11,7 +11,7 @@ _GAP = 2  # the white space that joining two sentences may take in
 
 
 def pack(
-    hits: Sequence[Hit], text_of: Callable[[int], str], coverage: Callable[[str], float], budget: int
+    hits: Iterable[Hit], text_of: Callable[[int], str], coverage: Callable[[str], float], budget: int
 ) -> list[Hit]:
     """A sentence scores as its best chunk, plus its share of the question's terms. Neighbours that are taken join."""
     units: list[tuple[Hit, int]] = []  # each with the length of its chunk

@@ -14,6 +14,7 @@ from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.scope import Scope
 from rag_runtime.retrieval.signals import Signals, combined, dense_signals, keyword_signals
 from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
 from rag_runtime.store.schemas import indexed_text
 from rag_runtime.strategies import Retriever
@@ -29,10 +30,11 @@ UNREADABLE_SHARE = 0.5
 
 
 class Ranker:
-    def __init__(self, snapshot: Snapshot, settings: Settings, question: str, scope: Scope) -> None:
+    def __init__(self, snapshot: Snapshot, settings: Settings, spelling: Spelling, scope: Scope) -> None:
         self.snapshot = snapshot
         self.settings = settings
-        self.question = question
+        self.spelling = spelling
+        self.question = spelling.question
         self.chunks = scope.chunks
         self.allowed = scope.allowed
         self._scope = scope
@@ -44,11 +46,11 @@ class Ranker:
 
     @cached_property
     def terms(self) -> list[str]:
-        return terms(self.question, self.language)
+        return [*terms(self.question, self.language), *self.spelling.accented]
 
     @cached_property
     def keyword_scores(self) -> Floats:
-        return self.chunks.bm25.scores(terms(self.question, *self.chunks.languages))
+        return self.chunks.bm25.scores([*terms(self.question, *self.chunks.languages), *self.spelling.accented])
 
     @cached_property
     def language(self) -> str:
@@ -59,6 +61,11 @@ class Ranker:
         return self.snapshot.languages[self.chunks.documents[rows[0]]] if len(rows) else ENGLISH
 
     @property
+    def is_narrowed(self) -> bool:
+        """Whether the chunks are only those that a large store's indexes proposed."""
+        return self._scope.is_narrowed
+
+    @property
     def can_embed(self) -> bool:
         return self.language == ENGLISH or not self.snapshot.embedder.is_english_only
 
@@ -67,11 +74,10 @@ class Ranker:
         has_one = self.snapshot.contents.reranker is not None
         return has_one and (self.language == ENGLISH or not self.snapshot.reranker.is_english_only)
 
-    def coverage(self, text: str, question: str | None = None) -> float:
+    def coverage(self, text: str) -> float:
         """The share of the question's terms that the text holds, rare ones counting most."""
         held = set(terms(text, self.language))
-        shares = self._shares(terms(question, self.language)) if question else self._term_shares
-        return sum(weight for term, weight in shares.items() if term in held)
+        return sum(weight for term, weight in self._term_shares.items() if term in held)
 
     def relevance(self, rows: Sequence[int], question: str | None = None) -> Floats:
         """The reranker's logits."""
@@ -79,8 +85,13 @@ class Ranker:
         return self.snapshot.reranker.scores(question or self.question, [self.text(row) for row in rows])
 
     def text(self, row: int) -> str:
-        text = self.snapshot.parsed(int(self.chunks.documents[row])).text
-        return indexed_text(self.chunks.context(row), text[self.chunks.starts[row] : self.chunks.ends[row]])
+        return indexed_text(self.chunks.context(row), self.body(row))
+
+    def body(self, row: int) -> str:
+        """Returns the chunk's own text, without its context."""
+        return self.snapshot.parsed(int(self.chunks.documents[row])).text[
+            self.chunks.starts[row] : self.chunks.ends[row]
+        ]
 
     def hits(self, retriever: Retriever, depth: int) -> list[Hit]:
         """Up to `depth` chunks, best first."""
@@ -115,10 +126,7 @@ class Ranker:
 
     @cached_property
     def _term_shares(self) -> dict[str, float]:
-        return self._shares(self.terms)
-
-    def _shares(self, query: list[str]) -> dict[str, float]:
-        weights = {term: self.chunks.bm25.rarity(term) for term in query}
+        weights = {term: self.chunks.bm25.rarity(term) for term in self.terms}
         total = sum(weights.values())
         return {term: weight / total for term, weight in weights.items()}
 

@@ -21,6 +21,7 @@ class Scope:
     # The lowest scores among the chunks that were not fetched.
     cosine_floor: float = np.inf
     sparse_floor: float = np.inf
+    is_narrowed: bool = False  # a large store's indexes chose the chunks
 
 
 def of_documents(chunks: ChunkIndex | LargeIndex, chosen: NDArray[np.bool_]) -> Scope:

@@ -1,12 +1,14 @@
 """One search, from its options to passages."""
 
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
 from rag_runtime.retrieval.candidates import likeliest
+from rag_runtime.retrieval.copies import Copies
 from rag_runtime.retrieval.filters import Where
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.merging import Hit, merge
@@ -14,6 +16,8 @@ from rag_runtime.retrieval.packing import pack
 from rag_runtime.retrieval.ranking import Ranker
 from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.retrieval.spelling import check_spelling
+from rag_runtime.retrieval.versions import counterparts, in_version_order, preferred_versions
 from rag_runtime.settings import Settings
 from rag_runtime.strategies import Retriever
 
@@ -50,6 +54,8 @@ class Found:
     hits: list[Hit]  # one for each passage
     ranker: Ranker
     ranked: list[Hit]  # the chunks before they were merged
+    preferred: dict[int, int] = field(default_factory=dict)  # for a document, the version to use in its place
+    counterparts: dict[int, int] = field(default_factory=dict)  # for its chunks, those of that version
 
     def best_rows(self, count: int) -> list[int]:
         """The best ranked of the chunks that the passages hold."""
@@ -62,15 +68,21 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     count = query.k or (None if query.max_chars else settings.passages)
     # Enough to fill the request even when most chunks merge with a neighbour.
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
-    chunks, chosen = snapshot.chunks(chunker_for(snapshot, settings, query)), snapshot.chosen(query.where)
+    chunker = chunker_for(snapshot, settings, query)
+    chunks, chosen = snapshot.chunks(chunker), snapshot.chosen(query.where)
+    spelling = check_spelling(query.question, snapshot.vocabulary(chunker))
     if isinstance(chunks, LargeIndex):
-        scope = likeliest(snapshot, chunks, query.question, chosen, retriever, max(depth, settings.candidates))
+        scope = likeliest(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
     else:
         scope = of_documents(chunks, chosen)
-    ranker = Ranker(snapshot, settings, query.question, scope)
+    ranker = Ranker(snapshot, settings, spelling, scope)
     ranked = ranker.hits(retriever, depth)
     snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
-    return found_from(ranker, ranked, count, query.max_chars, by_sentence=retriever.is_weighted)
+    preferred = preferred_versions(ranker, ranked)
+    pairs = counterparts(ranker, ranked, preferred)
+    ranked = in_version_order(ranked, pairs) if pairs else ranked
+    found = found_from(ranker, ranked, count, query.max_chars, by_sentence=retriever.is_weighted)
+    return replace(found, preferred=preferred, counterparts=pairs)
 
 
 def chunker_for(snapshot: Snapshot, settings: Settings, query: Query) -> str:
@@ -83,13 +95,17 @@ def found_from(
     def text_of(number: int) -> str:
         return ranker.snapshot.parsed(number).text
 
-    packed = pack(ranked, text_of, ranker.coverage, budget) if by_sentence and budget and not count else []
-    hits = packed or merge(ranked, text_of, count, budget)
-    return Found([_passage(ranker, hit) for hit in hits], hits, ranker, ranked)
+    copies = Copies(ranker)
+    packed = (
+        pack(copies.without(ranked), text_of, ranker.coverage, budget) if by_sentence and budget and not count else []
+    )
+    hits = packed or merge(copies.without(ranked), text_of, count, budget)
+    passages = [passage_of(ranker.snapshot, hit, ranker.chunks.context(hit.rows[0]), copies.of(hit)) for hit in hits]
+    return Found(passages, hits, ranker, ranked)
 
 
-def _passage(ranker: Ranker, hit: Hit) -> Passage:
-    document, parsed = ranker.snapshot.documents[hit.document], ranker.snapshot.parsed(hit.document)
+def passage_of(snapshot: Snapshot, hit: Hit, context: str, copies: Sequence[str] = ()) -> Passage:
+    document, parsed = snapshot.documents[hit.document], snapshot.parsed(hit.document)
     metadata = deepcopy(document.metadata)
     if any(block.kind == "generated" for block in overlapping(parsed.blocks, hit.start, hit.end)):
         metadata["generated"] = True
@@ -99,7 +115,8 @@ def _passage(ranker: Ranker, hit: Hit) -> Passage:
         start=hit.start,
         end=hit.end,
         pages=parsed.pages_of(hit.start, hit.end),
-        context=ranker.chunks.context(hit.rows[0]) or document.title,
+        context=context or document.title,
         score=hit.score,
         metadata=metadata,
+        copies=list(copies),
     )

@@ -20,6 +20,7 @@ from rag_runtime.retrieval.filters import Fields, Where
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
 from rag_runtime.retrieval.texts import Texts
+from rag_runtime.retrieval.vocabulary import Vocabulary
 from rag_runtime.store.manifest import Release, SearchIndex
 from rag_runtime.store.reader import Store
 from rag_runtime.strategies import known_chunker
@@ -57,6 +58,7 @@ class Snapshot:
         self._parsed_ids: list[int] = [row["parsed_id"] for row in rows]
         self._texts = Texts(store, self.contents.parsed, sum(row["characters"] for row in rows))
         self._indexes: dict[str, ChunkIndex | LargeIndex] = {}
+        self._vocabularies: dict[str, Vocabulary] = {}
         self._loading = threading.Lock()
         for model in ("embedder", "reranker", "splade"):
             if (
@@ -97,6 +99,9 @@ class Snapshot:
                 load = LargeIndex if tables.vocabulary else ChunkIndex.load
                 self._indexes[chunker] = load(self.store, tables, list(self._numbers), languages)
             return self._indexes[chunker]
+
+    def vocabulary(self, chunker: str) -> Vocabulary:
+        return self._vocabularies.setdefault(chunker, Vocabulary(self.chunks(chunker)))
 
     def number(self, document: str) -> int:
         if document not in self._numbers:

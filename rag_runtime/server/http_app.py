@@ -53,13 +53,18 @@ def create_app(service: Service, settings: ServerSettings, host: str = "127.0.0.
             with ExitStack() as cleanup:
                 yield cleanup
 
-    events = {"schema": {"type": "string", "description": "`text` events, then one `answer` or one `error`."}}
+    event = {"event": {"enum": ["text", "answer", "error"]}, "data": {"type": "string"}}
+    order = "`text` events, then one `answer` or one `error`."
+    events = {"schema": {"type": "object", "properties": event, "description": order}}
 
     @app.post("/v1/query", response_model=Answer, responses={200: {"content": {EVENT_STREAM: events}}})
     async def query(
         body: inputs.QueryRequest, request: Request, cleanup: Annotated[ExitStack, Depends(answer_slot)]
     ) -> Any:
-        """A cited answer, or a refusal. Streams with `"stream": true` or `Accept: text/event-stream`."""
+        """Answers with citations, and a `status` that says how sure it is.
+
+        Streams with `"stream": true` or `Accept: text/event-stream`.
+        """
         accepts_events = EVENT_STREAM in request.headers.get("accept", "").lower()
         if not (body.stream if "stream" in body.model_fields_set else accepts_events):
             return await to_thread.run_sync(service.ask, body, limiter=answer_threads)

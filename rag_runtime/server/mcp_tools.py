@@ -59,8 +59,9 @@ def create_server(service: Service) -> MCPServer:
     ) -> BriefAnswer:
         """Answer one question from the documents, with citations such as [1] and the quote behind each.
 
-        `refused` is true if the documents do not seem to hold the answer; `search` may still find related text.
-        For a question of several parts, ask each part or use `search`.
+        `status` is `answered`, `unsure` (the text is the closest evidence, which may not answer) or `refused`, and
+        `reason` says why. It also counts, sums and lists the rows of spreadsheets, over the whole table, and lists
+        all the documents that mention a name. For a question of many parts, ask each part or use `search`.
         """
         request = inputs.QueryRequest(
             question=question,

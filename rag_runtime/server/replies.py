@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from rag_runtime.results import Answer, Document, Passage
+from rag_runtime.results import Answer, Document, Mode, Passage, Status
 
 
 class Reply(BaseModel):
@@ -51,8 +51,10 @@ class BriefAnswer(Reply):
     """An answer without the passages' text, which would fill an agent's context."""
 
     text: str
-    refused: bool = Field(description="True if the documents do not answer the question.")
-    mode: Literal["extractive", "generated"]
+    status: Status = Field(description="If it is `unsure`, the text is only the closest evidence. Say so to the user.")
+    reason: str = Field(description="Why it is unsure or refused.")
+    refused: bool = Field(description="True if nothing in the documents bears on the question.")
+    mode: Mode
     citations: list[Source]
     warnings: list[str] = Field(description="What the checks of the answer found doubtful. Pass these on.")
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from rag_runtime.answering.llm import Llm
-from rag_runtime.answering.prompts import load_prompt
+from rag_runtime.answering.generation.llm import Llm
+from rag_runtime.answering.generation.prompts import load_prompt
 from rag_runtime.answering.stream import AnswerStream
 from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.index import Index

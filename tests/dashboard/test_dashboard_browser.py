@@ -109,7 +109,7 @@ def choose(page, label, option):
 def asks_and_shows_the_page(page, site):
     site.llm.script("They find voles by sound alone [1]. The sound carries 77 metres [1].")
     submit(page, "How do barn owls find voles?")
-    expect(page.locator(".rag-answer.whole")).to_contain_text("They find voles by sound alone")
+    expect(page.locator(".rag-answer.answered")).to_contain_text("They find voles by sound alone")
     assert site.llm.requests[-1]["stream"]
     expect(page.locator(".rag-notice.warning").first).to_contain_text("77")
     expect(page.locator("mark.quote")).to_have_text("They find them by sound alone.")
@@ -126,7 +126,7 @@ def keeps_hostile_text_as_text(page, site):
     site.llm.script(f"Ferry tickets cost nine pounds {site.attack} [1].")
     choose(page, "Filter", f"path={HOSTILE_NAME}")
     submit(page, "What do ferry tickets cost?")
-    expect(page.locator(".rag-answer.whole")).to_contain_text(site.attack)
+    expect(page.locator(".rag-answer.answered")).to_contain_text(site.attack)
     expect(page.locator(".rag-source summary b")).to_have_text([HOSTILE_NAME])
     expect(page.locator(".rag-source .rag-text")).to_contain_text(site.attack)
     assert_nothing_injected(page)

@@ -44,7 +44,7 @@ def test_one_chunker_no_evaluation_and_bad_questions(project, visit):
     assert "rag index --chunker all" in compare
     assert "Nothing has been evaluated yet" in evaluation
     assert "The question is empty" in tabs(app.button[0].click().run())[0]
-    for question, state in (("When do barn owls hunt?", "whole"), ("Who won the World Cup?", "refused")):
+    for question, state in (("When do barn owls hunt?", "answered"), ("Who won the World Cup?", "refused")):
         app.text_input[0].set_value(question)
         assert f"rag-answer {state}" in tabs(app.button[0].click().run())[0]
 

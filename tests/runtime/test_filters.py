@@ -13,7 +13,7 @@ QUOTED = 'it\'s "x"; OR 1=1 --'
 def index(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("filters"))
     project.put("2024/owls.md", f"---\nyear: 2024\ntags: [birds, night]\ndraft: true\nformat: memo\n---\n{OWLS}")
-    project.put("2024/old/owls.txt", OWLS)
+    project.put("2024/old/owls.txt", f"Long ago. {OWLS} So they say.".upper())
     project.put("2024/old/owls.txt.metadata.yaml", f"year: 999\nteam: {QUOTED}")
     os.utime(project.put("bread.txt", BREAD), (1e9, 1e9))
     project.put("bread.txt.metadata.json", '{"year": 2025, "title": "Baking"}')

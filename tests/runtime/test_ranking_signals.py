@@ -26,7 +26,7 @@ def test_the_subject_is_credited_to_the_chunks_near_it(project):
         project.put(f"{name}/notes.md", f"The {subject} lives on cliffs.\n\n## Diet\n\nIt eats sand eels.")
     project.index()
     found = project.open().search("What does the puffin eat?", retriever="hybrid_weighted")
-    assert [passage.document for passage in found if "eels" in passage.text] == ["b/notes.md", "a/notes.md"]
+    assert [(one.document, one.copies) for one in found if "eels" in one.text] == [("b/notes.md", ["a/notes.md"])]
 
 
 def test_one_sentence_is_found_among_many_on_another_subject(project):

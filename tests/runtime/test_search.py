@@ -36,12 +36,13 @@ def test_a_pdf_passage_has_its_page_and_a_nested_path(sample):
     assert best.metadata["format"] == "pdf"
 
 
-def test_ties_go_by_document(project):
+def test_ties_go_by_document_and_copies_take_one_place(project):
     for name in ("c", "a", "b"):
         project.put(f"{name}/same.txt", OWLS)
         project.index()
     for retriever in RETRIEVERS:
-        assert [p.document[0] for p in project.open().search("owls", retriever=retriever)] == ["a", "b", "c"]
+        (found,) = project.open().search("owls", retriever=retriever)
+        assert (found.document, found.copies) == ("a/same.txt", ["b/same.txt", "c/same.txt"])
 
 
 def test_bm25_returns_only_chunks_with_a_term(project):

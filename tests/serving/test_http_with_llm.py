@@ -32,7 +32,7 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def test_pieces_add_up_to_the_answer_and_history_reaches_the_llm(sample_store, llm):
     llm.script(ANSWER)
-    body = {"question": QUESTION, "history": [["Who may join?", "Residents."]], "stream": True}
+    body = {"question": QUESTION, "history": [["Who may hold a share?", "Residents."]], "stream": True}
     *pieces, (name, answer) = events(client_for(sample_store).post("/v1/query", json=body))
     assert len(pieces) > 5 and {name for name, _ in pieces} == {"text"}
     assert (name, answer["text"], "".join(piece["text"] for _, piece in pieces)) == ("answer", ANSWER, ANSWER)

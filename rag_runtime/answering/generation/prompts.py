@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rag_runtime.answering.conversation import Turn
-from rag_runtime.answering.llm import Messages
+from rag_runtime.answering.generation.llm import Messages
+from rag_runtime.answering.question.conversation import Turn
 from rag_runtime.errors import RagError
 from rag_runtime.results import REFUSAL, Passage
 

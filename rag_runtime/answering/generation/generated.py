@@ -4,24 +4,30 @@ from collections.abc import Generator
 from dataclasses import replace
 from itertools import accumulate
 
-from rag_runtime.answering.conversation import Turn
-from rag_runtime.answering.llm import ContextTooLongError, Llm, Messages, Reply
+from rag_runtime.answering.generation.llm import ContextTooLongError, Llm, Messages, Reply
+from rag_runtime.answering.generation.prompts import Prompt, messages
+from rag_runtime.answering.generation.verification import is_refusal, verify
 from rag_runtime.answering.markers import resolved, settled
-from rag_runtime.answering.prompts import Prompt, messages
-from rag_runtime.answering.verification import is_refusal, verify
+from rag_runtime.answering.pipeline import Draft
+from rag_runtime.answering.replies import WHAT_TO_TRY, doubt_line, refused
 from rag_runtime.errors import LlmError
-from rag_runtime.results import REFUSAL, Answer
+from rag_runtime.results import Answer
 
 
 def generate(
-    llm: Llm, prompt: Prompt, question: str, turns: list[Turn], draft: Answer, budget: int, *, stream: bool
+    llm: Llm, prompt: Prompt, question: str, draft: Draft, budget: int, *, stream: bool
 ) -> Generator[str, None, Answer]:
-    """Fills in a draft that holds the passages. Yields text with its markers already checked."""
-    found = draft.passages
+    """Has the LLM answer from the draft's passages. Yields text with its markers already checked.
+
+    A draft that was unsure becomes answered only if the reply passes every check and the doubt was not firm.
+    """
+    quoted, found = draft.answer, draft.answer.passages
     sent = found[: max(1, sum(total <= budget for total in accumulate(len(passage.text) for passage in found)))]
     while True:
         try:
-            reply = yield from _with_resolved_markers(llm, messages(prompt, question, sent, turns), len(sent), stream)
+            reply = yield from _with_resolved_markers(
+                llm, messages(prompt, question, sent, draft.turns), len(sent), stream
+            )
             break
         except LlmError as error:
             if not isinstance(error, ContextTooLongError) or len(sent) == 1:
@@ -31,17 +37,22 @@ def generate(
     text, invented = resolved(reply.text, len(sent))
     if not text:
         raise LlmError(f"The LLM {llm.model} wrote nothing but markers. Ask again, or try another model.", found)
-    warnings = list(draft.warnings)
+    warnings = list(quoted.warnings)
     if len(sent) < len(found):
         warnings.append(f"{len(found) - len(sent)} of {len(found)} passages were left out to fit the context budget.")
     if reply.cut_off:
         warnings.append("The reply was cut at the token limit. Raise RAG_LLM_MAX_TOKENS for all of it.")
-    answer = replace(draft, passages=sent, usage=reply.usage)
+    answer = replace(quoted, mode="generated", passages=sent, usage=reply.usage)
     if is_refusal(text):
-        return replace(answer, text=REFUSAL, refused=True, warnings=warnings)
+        return refused(replace(answer, warnings=warnings), f"The LLM found no answer in the passages. {WHAT_TO_TRY}")
     warnings += [f"The marker [{number}] named no passage, and was removed." for number in dict.fromkeys(invented)]
     citations, doubts = verify(text, sent)
-    return replace(answer, text=text, refused=False, citations=citations, warnings=warnings + doubts)
+    answer = replace(answer, text=text, citations=citations, warnings=warnings + doubts)
+    if answer.status == "answered" or (citations and not doubts and not draft.is_firm):
+        return replace(answer, status="answered", reason="")
+    note = f"\n\n{doubt_line(answer.reason)}"
+    yield note
+    return replace(answer, text=text + note)
 
 
 def _with_resolved_markers(llm: Llm, prompt: Messages, passages: int, stream: bool) -> Generator[str, None, Reply]:

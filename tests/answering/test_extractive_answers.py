@@ -66,7 +66,7 @@ def test_a_summary_of_something_else_is_refused(sample):
 
 def test_a_quoted_row_comes_with_its_column_names(sample):
     text = sample.ask("What is the peak rate on the Business tariff?").text
-    assert "Peak rate (p/kWh) | Standing charge (p/day)) Business | 19 | 30 | 42 | 88 [1]" in text
+    assert "Peak rate (p/kWh) | Standing charge (p/day)\nBusiness | 19 | 30 | 42 | 88 [1]" in text
 
 
 HISTORY = [

@@ -1,0 +1,83 @@
+"""Answers "Which documents mention X?" from every document, where a search would give only the best few."""
+
+import re
+
+from rag_runtime.answering.citing import Place, Sources
+from rag_runtime.answering.markers import disarmed
+from rag_runtime.document import ParsedDocument
+from rag_runtime.results import Answer
+from rag_runtime.retrieval.analysis import terms, unaccented
+from rag_runtime.retrieval.search import Found, Query, chunker_for
+from rag_runtime.sentences import Span, sentences
+
+DOCUMENTS_CITED = 100
+READ_AT_ONCE = 500
+AROUND = 400
+LONGEST_SUBJECT = 8  # words
+_DOCUMENTS = r"(?:documents?|docs?|files?|notes|reports|pdfs|contracts|policies|papers|pages)"
+_REQUEST = re.compile(
+    rf"\W*(?:(?:(?:in )?which|what|how many|list|show(?: me)?|find)(?: all| every)?(?: of)?(?: the| my| our)?"
+    rf" {_DOCUMENTS}(?: that| which)? "
+    r"(?:(?:mention|contain|name|reference)(?:s|ing)?|refers? to|talks? about|discuss(?:es)?"
+    r"|(?:is|are|does|do)(?= .+ (?:mentioned|appear|named)))|where (?:is|are)(?= .+ mentioned))"
+    r" (?:the (?:word|term|name|phrase) |the )?(?P<subject>.+?)(?: (?:mentioned|appear|named)(?: in)?)?[\s?.!]*",
+    re.IGNORECASE,
+)
+
+
+def documents_mentioning(found: Found, query: Query, relevance: float) -> Answer | None:
+    """Returns None for any other question, and if no document has those words in that order."""
+    ranker, snapshot = found.ranker, found.ranker.snapshot
+    request = _REQUEST.fullmatch(" ".join(ranker.question.split()))
+    subject = request["subject"].strip("\"'“”‘’") if request else ""
+    if not terms(subject) or len(subject.split()) > LONGEST_SUBJECT:
+        return None
+    vocabulary = snapshot.vocabulary(chunker_for(snapshot, ranker.settings, query))
+    chosen, words = snapshot.chosen(query.where), re.findall(r"\w+(?:[.,]\d+)*", subject)
+    possible = set(chosen.nonzero()[0].tolist())
+    for word in filter(terms, words):
+        forms = {*(terms(word, language)[0] for language in vocabulary.languages), *vocabulary.accented(word)}
+        possible &= {number for form in forms for number in vocabulary.documents_with(form).tolist()}
+    numbers, places = sorted(possible), []
+    for at, number in enumerate(numbers):
+        if at % READ_AT_ONCE == 0:
+            snapshot.prefetch(numbers[at : at + READ_AT_ONCE])
+        if span := _first_mention(snapshot.parsed(number), words, snapshot.languages[number]):
+            places.append(Place(number, *span))
+    if not places:
+        return None
+    cited = places[:DOCUMENTS_CITED]
+    passages, citations = Sources(snapshot, cited).citations(cited)
+    names = [f"- {disarmed(snapshot.documents[place.document].document)}" for place in places]
+    listing = [name + f" [{number}]" * (number <= len(cited)) for number, name in enumerate(names, 1)]
+    lead = disarmed(f'{len(places):,} of the {chosen.sum():,} documents mention{"s" * (len(places) == 1)} "{subject}":')
+    return Answer("\n".join([lead, *listing]), False, "computed", snapshot.release.id, passages, relevance, citations)
+
+
+def _first_mention(parsed: ParsedDocument, words: list[str], language: str) -> Span | None:
+    """Returns the first sentence with the words in order, in any inflection and with or without their accents."""
+
+    def stems(text: str) -> list[str]:
+        return terms(unaccented(text).lower(), language)
+
+    def pattern(word: str) -> str:
+        root, stem = unaccented(word).lower(), [*stems(word), word][0]
+        if word.isalpha():  # a stem may end otherwise than its word, as "polici" does
+            root = next(root[:end] for end in range(len(root), -1, -1) if stem.lower().startswith(root[:end]))
+        return (
+            "".join(
+                rf"(?:{re.escape(letter)}|[^\x00-\x7f])" if letter.isascii() and letter.isalpha() else re.escape(letter)
+                for letter in root
+            )
+            + r"\w*"
+        )
+
+    wanted = stems(" ".join(words))
+    start = r"(?<!\w)" * unaccented(words[0]).isascii()
+    for found in re.finditer(start + r"[\W_]{1,4}".join(map(pattern, words)), parsed.text, re.IGNORECASE):
+        is_same_case = all(word in found[0] for word in words if word.isupper() and not stems(word))
+        if is_same_case and (stems(found[0]) == wanted or not start):
+            spans = sentences(parsed.text, max(0, found.start() - AROUND), found.end() + AROUND)
+            own = [span for span in spans if span[0] < found.end() and found.start() < span[1]]
+            return own[0][0], own[-1][1]
+    return None

@@ -1,0 +1,1 @@
+"""Decides whether a reply is answered, unsure or refused."""

@@ -1,0 +1,1 @@
+"""Finds, within the passages, the whole units of text that answer."""

@@ -1,0 +1,78 @@
+"""Searches for a question as it was meant: alone, or with what it takes from the conversation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from rag_runtime.answering.decision.threshold import CHUNKS_JUDGED, on_the_stores_scale, relevance
+from rag_runtime.answering.question.conversation import Turn, follow_up, shares_a_subject
+from rag_runtime.answering.question.mentions import mentions_in
+from rag_runtime.answering.question.need import Need
+from rag_runtime.retrieval.search import Found, Query, search
+from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.settings import Settings
+
+SELF_CONTAINED = 0.25  # the margin over a fair relevance
+LEAST_OWN_COVERAGE = 0.25
+LEAST_LIKENESS = 0.45  # of two phrases, on the embedder's scale
+
+
+class Resolved(NamedTuple):
+    found: Found
+    need: Need
+    turns: list[Turn]  # none after a change of subject
+
+
+def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Turn]) -> Resolved:
+    """Returns the passages for the question, and what it needs of them."""
+
+    def searched(question: str, own_words: str = "") -> Resolved:
+        found = search(snapshot, settings, replace(query, question=question))
+        return Resolved(found, Need.of(found, own_words), turns)
+
+    def alone() -> Resolved:
+        return searched(query.question)._replace(turns=turns if shares_a_subject(query.question, turns) else [])
+
+    if not turns:
+        return alone()
+    leaning = follow_up(query.question, turns, partial(_closest, snapshot))
+    if leaning.is_fragment:
+        in_context = searched(leaning.question, leaning.own_words)
+        is_substitution = any(one.text in leaning.own_words for one in in_context.need.mentions)
+        return (
+            in_context if is_substitution or _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE else alone()
+        )
+
+    as_asked = alone()
+    enough = on_the_stores_scale(SELF_CONTAINED * leaning.refers_back, snapshot.contents)
+    stands_alone = relevance(as_asked.found) >= enough
+    carried = [one for one in mentions_in(leaning.question) if one.start >= len(query.question)]
+    if stands_alone and (as_asked.need.mentions or not carried):
+        return as_asked
+    in_context = searched(leaning.question, leaning.own_words)
+    best = " ".join(f"{one.document} {one.context} {one.text}" for one in in_context.found.passages[:1])
+    keeps_the_subject = all(one.is_in(best) for one in carried)
+    if stands_alone:  # "How many staff?" is about the firm of the last turn, if that firm's documents say
+        is_better = keeps_the_subject and _own_coverage(in_context, 1) >= max(
+            _own_coverage(as_asked, 1), LEAST_OWN_COVERAGE
+        )
+    else:
+        is_likelier = leaning.refers_back or (
+            keeps_the_subject and relevance(in_context.found) > relevance(as_asked.found)
+        )
+        is_better = is_likelier and _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE
+    return in_context if is_better else as_asked
+
+
+def _own_coverage(resolved: Resolved, chunks: int) -> float:
+    """The earlier question alone would find its passages again, so a follow-up's own words must be found too."""
+    found, need, _ = resolved
+    return max((need.own_coverage(need.held(found.ranker.text(row))) for row in found.best_rows(chunks)), default=0)
+
+
+def _closest(snapshot: Snapshot, phrase: str, others: Sequence[str]) -> int | None:
+    embedder = snapshot.embedder
+    vectors = embedder.documents([phrase, *others])
+    likeness = embedder.scale(vectors[1:] @ vectors[0])
+    return int(likeness.argmax()) if likeness.max() >= LEAST_LIKENESS else None

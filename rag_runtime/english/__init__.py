@@ -1,0 +1,1 @@
+"""What the runtime knows of English words."""
