@@ -13,6 +13,7 @@ from rag_assets.evaluation.rows import Result
 from rag_assets.indexing.fingerprints import row_id
 from rag_runtime.answering.generation.llm import settings_for
 from rag_runtime.answering.markers import MARKER
+from rag_runtime.answering.replies import doubt_line
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.retrieval.analysis import terms
 
@@ -27,7 +28,9 @@ class Task(NamedTuple):
 
     @property
     def text(self) -> str:
-        return MARKER.sub("", self.answer.detail["text"]).strip()
+        """The answer's claims, without its markers and without the line that says it is unsure."""
+        detail = self.answer.detail
+        return MARKER.sub("", detail["text"].replace(doubt_line(detail["reason"]), "")).strip()
 
     @property
     def contexts(self) -> list[str]:

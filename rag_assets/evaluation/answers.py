@@ -56,6 +56,7 @@ def _answered(cell: Cell, key: int, question: Question) -> Result:
     detail = {
         "text": answer.text,
         "refused": answer.refused,
+        "reason": answer.reason,
         "generated": answer.mode == "generated",
         "relevance": answer.relevance,
         "warnings": answer.warnings,

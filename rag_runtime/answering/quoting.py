@@ -7,12 +7,12 @@ from itertools import groupby, pairwise
 
 from rag_runtime.answering.citing import Place, Sources
 from rag_runtime.answering.evidence.candidates import Candidate
-from rag_runtime.answering.evidence.outline import Entry, outline
+from rag_runtime.answering.evidence.outline import ITEMS, Entry, outline
 from rag_runtime.answering.evidence.tables import lines, shown
 from rag_runtime.answering.evidence.units import Unit
 from rag_runtime.answering.markers import disarmed
 from rag_runtime.answering.question.mentions import Mention
-from rag_runtime.results import Citation, Passage
+from rag_runtime.results import Citation, Document, Passage
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.sentences import Span, trim
 from rag_runtime.store.schemas import HEADING_SEPARATOR
@@ -47,7 +47,9 @@ def quote(
     snapshot, sources = searches[0].ranker.snapshot, Sources.of(searches)
     quotes = _quotes(units)
     _add_prefaces(
-        quotes, always=any(one.kind == "identifier" and one.is_in(_heading(quotes[0].candidate)) for one in asked)
+        quotes,
+        snapshot.documents,
+        always=any(one.kind == "identifier" and one.is_in(_heading(quotes[0].candidate)) for one in asked),
     )
     for old in _quotes(conflicts):
         old.preface = [f"Another version, {snapshot.documents[old.candidate.document].document}, differs:"]
@@ -111,16 +113,27 @@ def _short_place(piece: Candidate, *, with_title: bool) -> str:
     return HEADING_SEPARATOR.join([title] * with_title + kept)
 
 
-def _add_prefaces(quotes: list[_Quote], *, always: bool) -> None:
+def _add_prefaces(quotes: list[_Quote], known: Sequence[Document], *, always: bool) -> None:
     """Says where each quote is from if they are from several places, and gives each table its caption and header."""
     documents = {one.candidate.document for one in quotes}
+    titles = {known[number].title for number in documents}
     names_places = always or len({_section(one.candidate)[:2] for one in quotes}) > 1
     for _, group in groupby(quotes, lambda one: _section(one.candidate)):
         first, *others = group
         piece = first.candidate
         caption = piece.table.caption if piece.table else ""
         place = _short_place(piece, with_title=len(documents) > 1)
-        if (names_places or (piece.table and not caption)) and place and place not in caption:
+        if len(documents) > len(titles):  # two versions, say, which only their paths tell apart
+            place = HEADING_SEPARATOR.join(
+                filter(None, [known[piece.document].document, _short_place(piece, with_title=False)])
+            )
+        # Steps or rows with nothing above them do not say what they are for.
+        is_bare = (
+            not caption
+            if piece.table
+            else any(one.start == first.span[0] and one.kind in ITEMS for one in piece.entries)
+        )
+        if (names_places or is_bare) and place and place not in caption:
             first.preface.append(f"{place.removesuffix(caption).removesuffix(HEADING_SEPARATOR)}:")
         if piece.table:
             first.preface += filter(None, [caption, *piece.table.header])

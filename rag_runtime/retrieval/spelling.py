@@ -50,7 +50,8 @@ def check_spelling(question: str, vocabulary: Vocabulary) -> Spelling:
 
 def is_slip(typed: str, meant: str) -> bool:
     """Returns whether the two differ only by accents, doubled letters or order, so that the typo is beyond doubt."""
-    return set(unaccented(typed).lower()) == set(unaccented(meant).lower()) - {" "}
+    plain = unaccented(typed).lower()
+    return unaccented(meant).lower() in {plain, *_slips(plain)}
 
 
 def _with_accents(word: str, stem: str) -> str:

@@ -16,7 +16,9 @@ COMPARED_CHARACTERS = 5000
 ALIKE_DOCUMENTS = 0.25
 ALIKE_PASSAGES = 0.25
 _ASKS_FOR_THE_OLD = re.compile(
-    r"\b(previous(ly)?|former(ly)?|superseded|draft|(?<!how )(?<!years )old|earlier (version|edition)|used to be)\b",
+    r"\b(?:previous|former|superseded|draft|old|older|earlier)(?: \w+){0,2}?"
+    r" (?:version|edition|policy|handbook|rules)\b"
+    r"|\b(?:formerly|used to be)\b",
     re.IGNORECASE,
 )
 

@@ -62,7 +62,7 @@ class Contents(Record):
     splade: ModelCard | None = None
     chunker: str
     retriever: str
-    rerank_threshold: float | None = None  # None: the default
+    rerank_threshold: float | None = None  # None: the fitted model decides
     cosine_threshold: float | None = None
     settings: dict[str, Any]  # the build settings, which later runs start from
     indexed: int

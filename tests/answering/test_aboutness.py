@@ -111,12 +111,13 @@ def test_a_large_store_lists_them_too(index):
         ("What was Best Buy's revenue in FY2023?", ["Best Buy", "2023"]),
         ("Can I claim £2500 for a 2.5 hour trip of 1200 miles?", []),
         ("What Is The Notice Period?", []),
-        ("does v1.3.2 run on python 3.9 or see clause 7", ["v1.3.2", "7"]),
+        ("does v1.3.2 run on python 3.9 or see clause 7", ["v1.3.2", "python", "3.9", "7"]),
+        ("Does it run on Windows 11 with the top 3 cards?", ["Windows", "11"]),
         ("Where was Temüjin born?", ["Temüjin"]),
     ],
 )
 def test_mentions(question, expected):
-    assert [one.text for one in mentions_in(question) if one.text != "3.9"] == expected
+    assert [one.text for one in mentions_in(question)] == expected
 
 
 @pytest.mark.parametrize(
@@ -128,6 +129,11 @@ def test_mentions(question, expected):
         ("2019", "in FY19", True),
         ("2019", "£2,019 or 12019", False),
         ("CEO", "the chief executive officer", True),
+        ("Martin", "Marten pays", False),
+        ("Daniela", "Daniel earns", False),
+        ("Anna Smith", "Anna Berger and Tom Smith", False),
+        ("April", "minutes-2024-04-01", True),
+        ("Plan C", "Plan B costs", False),
         ("Austria", "in Australia", False),
         ("Germany", "a German firm", True),
         ("January", "from 1 November to 31 March", True),
@@ -141,3 +147,13 @@ def test_how_a_mention_may_be_written(named, text, holds):
 
 def test_a_plain_question_has_no_sides():
     assert sides_of("Is the fee paid by card or in cash?") == []
+
+
+@pytest.mark.parametrize("subject, count", [("GDPR", 2), ("C++", 1), ("aws", 1), ("C++ or GDPR", 3)])
+def test_a_mention_is_found_as_it_is_written(tmp_path_factory, subject, count):
+    files = {
+        "zh.txt": "数据处理遵守GDPR的规定。",
+        "en.txt": "See (c) of the GDPR.",
+        "dev.txt": "In C++, set aws_region.",
+    }
+    assert len(index_of(tmp_path_factory, files).ask(f"Which documents mention {subject}?").citations) == count

@@ -140,3 +140,63 @@ def test_an_llm_fills_in_the_plan_and_nothing_else(index, llm, reply, status):
     answer = with_llm.ask("How many orders are outstanding?")
     assert (answer.status, answer.usage.completion_tokens) == (status, 20)
     assert (f"There are {len(totals(lambda *row: row[5] == 'No'))} rows" in answer.text) == (status == "answered")
+
+
+SALES = """Date,Product,Region,Length (m),Revenue
+2023-02-10,Widget,North,5,100
+2023-11-10,Gadget,South,2,200
+2024-01-10,Widget,US,1,400
+2024-02-10,Gadget,North,3,800
+2024-05-10,Widget,North,4,1600
+All of them,,,,3100
+"""
+
+
+@pytest.fixture(scope="module")
+def sales(tmp_path_factory):
+    fees = "Payee,Fee,Currency\nMay,100,USD\nMay,20000,JPY\nBo,5,USD\n"
+    return index_of(
+        tmp_path_factory, {"sales.csv": SALES, "fees.csv": fees, "de.csv": "Ort;Umsatz\nKöln;1.200\nUlm;900\n"}
+    )
+
+
+@pytest.mark.parametrize(
+    "question, total",
+    [
+        ("Total revenue", "3,100"),
+        ("Total revenue in 2023 and 2024", "3,100"),
+        ("Total revenue between November and February 2024", "1,400"),
+        ("Total revenue from February 2024 on", "2,400"),
+        ("Total revenue as of January 2024", "700"),
+        ("Total revenue for all but Widget", "1,000"),
+        ("Total revenue in the us", "400"),
+    ],
+)
+def test_no_small_word_is_passed_over(sales, question, total):
+    answer = sales.ask(question)
+    assert answer.status == "answered" and f"Revenue is {total}," in answer.text
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Total revenue for Q1 2023 vs Q2 2024",
+        "Total revenue in 2022 and 2024",
+        "Total and average revenue",
+        "Highest and lowest revenue",
+        "Total revenue of Widget in North and Gadget in South",
+        "How many sales have a length over 3m?",
+        "How many sales have revenue over ３?",
+        "Total fee for May",
+        "What is the total Umsatz?",
+    ],
+)
+def test_what_cannot_be_computed_without_doubt_is_not_answered(sales, question):
+    assert sales.ask(question).status == "unsure"
+
+
+def test_a_follow_up_changes_what_is_computed(sales):
+    assert (
+        "mean of Revenue is 700,"
+        in sales.ask("and the average?", history=[("Total revenue for Widget?", "2,100")]).text
+    )

@@ -26,6 +26,7 @@ def test_the_version_in_force_comes_first_and_the_conflict_is_shown(tmp_path_fac
     answer = index.ask(QUESTION)
     assert [cited.passage.document for cited in answer.citations] == [new, old]
     assert answer.text.index("27 days") < answer.text.index(f"{old}, differs") < answer.text.index("22 days")
+    assert index.search("How many days of leave do old staff get?")[0].document == new
     assert "differs" not in index.ask("Who do I book leave with?").text
 
 

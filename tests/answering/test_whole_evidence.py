@@ -14,6 +14,8 @@ FILES = {
     "depots.md": f"# Depots\n\nFreight handled (in thousands of tonnes):\n\n| | Year | |\n|---|---|---|\n| | 2023 | 2024 |\n{ROWS}\n| Skerry quay | 7,310 | 8,420 |",
     "rivers.md": "# Rivers\n\nThe reserve protects these rivers:\n\n"
     + "\n".join(f"- River number {number}, with its banks and meadows" for number in range(60)),
+    "terms.txt": "7.1 The hirer may cancel if the yard:\n\n(a) floods; or\n\n(b) closes.\n\n8. Liability\n\n8.1 It is capped at £900.",
+    "boats.md": "# Boats\n\nPrices are in thousands of yen.\n\nAsk at the desk.\n\n| Boat | Price |\n|---|---|\n| Falcon | 12* |\n\n*Excludes delivery.",
     "faq.txt": "Can I pay the harbour dues by cheque?\n\nNo, only cards are taken.",
 }
 
@@ -35,6 +37,8 @@ def index(tmp_path_factory):
             ["in thousands of tonnes", "2023 | 2024", "7,310 | 8,420"],
         ),
         ("Which rivers does the reserve protect?", ["these rivers:", "There is more"]),
+        ("What is the price of the Falcon?", ["thousands of yen", "Falcon | 12*", "Excludes delivery"]),
+        ("What does clause 8 say?", ["capped at £900"]),
         ("Can I pay harbour dues by cheque?", ["only cards"]),
     ],
 )
@@ -51,3 +55,7 @@ def test_a_fact_at_the_end_of_a_long_chunk_is_found(tmp_path_factory):
     answer = index.ask("When can I see a physician?")
     assert len(answer.passages[0].text) > 5000
     assert "Tuesdays" in answer.citations[0].quote
+
+
+def test_a_clause_has_its_lettered_parts_and_not_the_next_heading(index):
+    assert index.ask("What does clause 7.1 say?").citations[0].quote.endswith("(b) closes.")

@@ -58,6 +58,16 @@ class Column:
         first, second = self._readings[:2]
         return _count(first) == _count(second) and bool(pc.any(pc.not_equal(first, second)).as_py())
 
+    @cached_property
+    def point_may_group(self) -> bool:
+        """Whether no number shows if 1.200 is more than a thousand or less than two."""
+        if self.kind != "number" or pc.any(pc.match_substring_regex(self.cells, r"\b0\.")).as_py():
+            return False
+        english, continental = self._readings
+        return _count(english) == _count(continental) and bool(
+            pc.any(pc.less(pc.abs(english), pc.abs(continental))).as_py()
+        )
+
     def units(self, rows: pa.Array) -> list[tuple[str, str]]:
         """Returns each distinct pair of what stands before and after those rows' numbers, such as ("£", "")."""
         parts = pc.extract_regex(self.cells.filter(rows), _AMOUNT).drop_null()

@@ -12,7 +12,6 @@ from rag_runtime.answering.computed.periods import periods_in
 from rag_runtime.answering.computed.phrasing import COMPARISONS, NEGATION, NUMBER, Span, Words, number_of, stems_of
 from rag_runtime.answering.computed.plan import Condition, Test
 from rag_runtime.answering.computed.sheets import Table
-from rag_runtime.english.lexicon import FUNCTION_WORDS
 
 LONGEST_VALUE = 8  # words
 _YES = ("yes", "y", "true")
@@ -80,7 +79,7 @@ def find_values(mapping: Mapping) -> list[tuple[Span, dict[Column, str]]]:
     forms = {
         run: [key, key.removesuffix("s"), key.removesuffix("es"), f"{key}s"][: 4 if len(key) > 3 else 1]
         for run, key in zip(runs, typed, strict=True)
-        if words.is_acronym(run) or not set(key.split()) <= FUNCTION_WORDS
+        if key and not words.is_light(run)
     }
     wanted = pa.array({form for own in forms.values() for form in own}, pa.string())
     holders: dict[str, dict[Column, str]] = defaultdict(dict)
@@ -166,12 +165,26 @@ def add_comparisons(mapping: Mapping) -> None:
         if words.is_free(found.span()) and (column := mapping.pick(named or mapping.usual_measures, found.span())):
             for test, number in zip(tests, filter(None, found.groups()), strict=True):
                 mapping.add(found.span(), column, test, number_of(number))
+                if _may_be_in_other_units(number, column):
+                    mapping.doubts.append(f'It is not clear what "{number}" is in the units of {column.name}.')
+
+
+def _may_be_in_other_units(number: str, column: Column) -> bool:
+    """A column may be in millions, in metres or in fractions, and then "10m" or "5%" is not to be taken as it reads."""
+    written = f"{column.name} {' '.join(after for _, after in column.units(column.is_filled))}"
+    if number.endswith("%"):
+        return not re.search(r"%|percent|pct", written, re.IGNORECASE)
+    is_scaled = re.search(r"\b(?:thousands?|millions?|billions?|[km]|[mb]n|0{3}s?)\b", written, re.IGNORECASE)
+    return bool(is_scaled) and (number[-1].isalpha() or ("," in number and "(m)" not in written))
 
 
 def add_periods(mapping: Mapping) -> None:
     dated = mapping.of_kind("date")
     years = [column for column in mapping.of_kind("number") if "year" in column.name.lower()]
-    for first in periods_in(mapping.words.text, 2000):
+    periods = list(periods_in(mapping.words.text, 2000))
+    if sum(len(one.limits) == 2 for one in periods) > 1:
+        return  # no date is in two periods, so their words stay unexplained
+    for first in periods:
         if not mapping.words.is_free((first.span[1] - 1, first.span[1])):
             continue
         if column := mapping.pick(dated, first.span):

@@ -1,5 +1,6 @@
 """Carries out a plan over every row of a table."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from functools import reduce
@@ -20,6 +21,7 @@ _COMPARISONS = {
     "below": pc.less,
     "at_most": pc.less_equal,
 }
+_NAMES_A_UNIT = re.compile(r"(?:\w+ )?(?:currency|ccy)(?: code)?|uom|unit(?: of measure)?", re.IGNORECASE)
 _NEEDS: dict[str, tuple[ColumnKind, ...]] = {
     "distinct": ("text", "number", "date"),
     "sum": ("number",),
@@ -114,8 +116,14 @@ def _doubt(plan: Plan, table: Table, column: Column | None, chosen: pa.Array) ->
             return f'{len(unread):,} of the cells in {one.name} could not be read as {one.kind}s, such as "{example}".'
         if one.day_may_be_month and not _by_whole_years(plan, one):
             return f"The dates in {one.name} may have the day or the month first. They were read with the day first."
+        if one.point_may_group:
+            return f"The points in {one.name} may mark thousands or decimals. They were read as decimals."
         if one.kind == "number" and len(units := one.units(rows)) > 1:
             return f"{one.name} mixes units: {', '.join(''.join(unit) for unit in units[:4])}."
+    for name in filter(_NAMES_A_UNIT.fullmatch, table.names if column and column.kind == "number" else ()):
+        kinds = table.columns[name].cells.filter(chosen).unique()
+        if name != plan.group_by and table.columns[name].kind == "text" and len(kinds) > 1:
+            return f"The rows differ in {name}: {', '.join(kinds[:4].to_pylist())}."
     if plan.operation != "rows" and pc.sum(chosen).as_py() > 1 and pc.any(pc.and_(chosen, table.may_be_total)).as_py():
         return "Some of the rows may be totals of the others."
     return ""

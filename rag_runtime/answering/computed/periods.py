@@ -16,9 +16,10 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 _IN_A_YEAR = rf"(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|(?:(?<=in )|(?!may [a-z])){_MONTH}|q[1-4]\b)"
 _PERIOD = rf"(?:{_YEAR}-\d\d(?:-\d\d)?|{_IN_A_YEAR}(?:,? (?:of )?{_YEAR})?|{_YEAR})"
 _PHRASE = re.compile(
-    rf"(?<![\w£$€-])(?:(?:between|from) (?P<first>{_PERIOD}|may) (?:and|to|until) (?P<last>{_PERIOD})"
-    rf"|(?:(?P<word>on or before|on or after|before|after|since|until|up to|by|in|on|during) )?"
-    rf"(?P<period>{_PERIOD}))(?![\w-])"
+    rf"(?<![\w£$€-])(?:(?:(?P<opening>between|from|in) )?(?P<first>{_PERIOD}|may) (?P<joint>and|to|until|through|-) "
+    rf"(?P<last>{_PERIOD})"
+    r"|(?:(?P<word>on or (?:before|after)|before|after|since|from|until|till|through|up to|to|as of|as at|by|in|on) )?"
+    rf"(?P<period>{_PERIOD})(?P<onwards> on$| onwards?| (?:and|or) later)?)(?![\w-])"
 )
 
 
@@ -34,17 +35,27 @@ def periods_in(question: str, usual_year: int) -> Iterator[Period]:
         year = re.findall(_YEAR, found[0])
         default = int(year[-1]) if year else usual_year
         try:
-            first = _days(found["first"] or found["period"], default)[0]
-            last = _days(found["last"] or found["period"], default)[1]
+            first, first_end = _days(found["first"] or found["period"], default)
+            last_start, last = _days(found["last"] or found["period"], default)
+            if first > last and len(year) < 2:  # November to February
+                first, first_end = _days(found["first"], default - 1)
         except ValueError:  # no such day
             continue
+        if first > last or (
+            found["joint"] == "and" and found["opening"] != "between" and (last_start - first_end).days != 1
+        ):
+            continue  # "2021 and 2024" leaves out the years between
+        word = "since" if found["onwards"] else found["word"]
         by_word: dict[str, list[tuple[Test, date]]] = {
             "before": [("below", first)],
             "after": [("above", last)],
             **{word: [("at_least", first)] for word in ("since", "on or after")},
-            **{word: [("at_most", last)] for word in ("until", "up to", "by", "on or before")},
+            **{
+                word: [("at_most", last)]
+                for word in ("until", "till", "through", "up to", "to", "as of", "as at", "by", "on or before")
+            },
         }
-        yield Period(found.span(), by_word.get(found["word"], [("at_least", first), ("at_most", last)]), bool(year))
+        yield Period(found.span(), by_word.get(word, [("at_least", first), ("at_most", last)]), bool(year))
 
 
 def _days(period: str, year: int) -> tuple[date, date]:

@@ -22,7 +22,7 @@ OPERATIONS: dict[Operation, str] = {
 ASKS = re.compile(rf"\b(?:{'|'.join(OPERATIONS.values())}|median)\b", re.IGNORECASE)
 STATED_RESULT = re.compile(r"\b(?:total|average|max(?:imum)?|min(?:imum)?|highest|lowest)\b", re.IGNORECASE)
 OF_TIME = re.compile(r"recent|latest|newest|youngest|earliest|oldest")
-NUMBER = r"[$£€]?-?\d[\d,]*(?:\.\d+)?(?:[km]\b| thousand| million)?%?"
+NUMBER = r"[$£€]?-?[0-9][0-9,]*(?:\.[0-9]+)?(?:[km]\b| thousand| million)?%?"
 COMPARISONS: dict[Test, str] = {
     "at_least": rf"(?:at least|no less than|no fewer than|>=) ?({NUMBER})|({NUMBER}) or (?:more|over|above)",
     "at_most": rf"(?:at most|no more than|up to|<=) ?({NUMBER})|({NUMBER}) or (?:less|fewer|under|below)",
@@ -30,7 +30,8 @@ COMPARISONS: dict[Test, str] = {
     "below": rf"(?:under|below|(?:less|fewer|lower|smaller) than|<) ?({NUMBER})",
 }
 NEGATION = re.compile(
-    r"(?:\b(?:not|except|excluding|outside|other than|non|never)|n['’]t|\b(?:are|is|have|has)nt)\b(?: \w+){0,2}?[ -]$"
+    r"(?:\b(?:not|but|except|excluding|outside|other than|non|never)|n['’]t"
+    r"|\b(?:are|is|have|has)nt)\b(?: \w+){0,2}?[ -]$"
 )
 # Words for what a column of that name holds.
 MEASURES = {
@@ -46,11 +47,12 @@ QUANTITIES = "quantity qty stock units count"
 ROWS = "rows row records entries items lines ones"
 PEOPLE = "people persons staff employees workers colleagues"
 COLUMNS_OF_PEOPLE = "name employee person staff surname"
+_WEIGHTY = "arent but cannot cant didnt doesnt dont else isnt may might must need should than us vs wasnt will wont"
 # They join a question's parts and add no condition of their own.
-_LIGHT_WORDS = FUNCTION_WORDS - {"dont", "doesnt", "didnt", "isnt", "arent", "wasnt", "cannot", "cant", "wont"} | set(
-    """across all among based belong belongs came come comes currently data date dated different distinct employed
-    every file hold holds listed located made marked now place placed recorded sell sold buy bought
-    sheet single spreadsheet still table unique value work working works""".split()  # noqa: SIM905
+_LIGHT_WORDS = FUNCTION_WORDS - set(_WEIGHTY.split()) | set(
+    """across all among based belong belongs came come comes currently data date dated different distinct during
+    employed every file hold holds listed located made marked now place placed recorded sell sold buy bought sheet
+    single spreadsheet table unique value work working works""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[\w+#]+(?:['’](?:s|t)\b)?")
 
@@ -91,6 +93,11 @@ class Words:
     def unexplained(self) -> list[Span]:
         """Returns the unused words that may carry meaning. In capitals, "IT" and "US" do."""
         return [span for word, span in self.free() if word not in _LIGHT_WORDS or self.is_acronym(span)]
+
+    def is_light(self, span: Span) -> bool:
+        return set(_WORD.findall(self.text[slice(*span)])) <= _LIGHT_WORDS & FUNCTION_WORDS and not self.is_acronym(
+            span
+        )
 
     def is_acronym(self, span: Span) -> bool:
         word = self.typed[slice(*span)]

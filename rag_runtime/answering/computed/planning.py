@@ -68,7 +68,11 @@ def propose(question: str, table: Table) -> Proposal | None:
     tested = mapping.conditions = conditions.joined(mapping.conditions, table)
     if any(" or " in words.text[one[0][1] : other[0][0]] for one, other in pairwise(tested)):
         mapping.doubts.append('Conditions on different columns were joined by "and", and not by "or".')
-    plan = _plan(mapping, asked, group, limit) if asked else None
+    if sum(len(one.values) > 1 and one.test == "is" for _, one in tested) > 1:
+        mapping.doubts.append("Every combination of the values was taken, and not only the pairs that were named.")
+    adds_up = "sum" in asked and asked["sum"][0] != "how much"
+    asks_twice = {"highest", "lowest"} <= asked.keys() or (adds_up and not group and ("mean" in asked or limit))
+    plan = _plan(mapping, asked, group, limit) if asked and not asks_twice else None
     anchors = len({*in_name, *(span for span, _ in mapping.named), *(span for span, _ in tested)})
     is_plural = re.match(r"list|show|\w+ (?!is |was |has |does )\w+s\b|who", words.text)
     names_one_row = any(

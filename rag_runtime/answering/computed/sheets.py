@@ -69,7 +69,13 @@ class Table:
 
     @cached_property
     def may_be_total(self) -> pa.Array:
-        return pc.match_substring_regex(self.columns[self.names[0]].cells, _MAYBE_A_TOTAL)
+        """For each row, whether its label says so, or it is the last and adds up the three or more above it."""
+        first, *others = self.columns.values()
+        labelled = pc.match_substring_regex(first.cells, _MAYBE_A_TOTAL).to_numpy(zero_copy_only=False)
+        for values in (column.values for column in others if column.kind == "number" and len(labelled) > 3):
+            last, above = values[-1].as_py(), pc.sum(values[:-1]).as_py()
+            labelled[-1] |= bool(last and above and abs(last - above) < 0.005 and last > pc.max(values[:-1]).as_py())
+        return pa.array(labelled)
 
     def span(self, row: int) -> Span:
         return int(self._starts[row]), int(self._starts[row + 1]) - 1

@@ -26,6 +26,9 @@ def has_rival(mention: Mention, text: str) -> bool:
     if mention.kind == "name" or mention.is_in(text):
         return False
     form = r"(?:1[5-9]|20)\d\d" if mention.kind == "year" else re.sub(r"\d+", r"\\d+", re.escape(mention.text))
+    form = re.sub(r"(?<= )[A-Z]$", "[A-Z]", form)
+    if mention.kind == "identifier" and mention.text.isdigit():  # any figure would pass for a rival
+        form = rf"[A-Za-z]{{3,}} \d{{{len(mention.text)}}}"
     return bool(re.search(rf"\b{form}\b", text, re.IGNORECASE))
 
 

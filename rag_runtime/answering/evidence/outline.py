@@ -118,6 +118,8 @@ def _as_heading(text: str, entry: Entry, following: list[Entry]) -> list[Entry]:
         return [entry]
     rest = Entry(*trim(text, entry.start + len(title), entry.end), "paragraph")
     body = rest if rest.start < rest.end else next(iter(following), rest)
+    if body.kind == "clause" and text.startswith(title.split()[0], body.start):  # "8. Liability" above 8.1
+        return [entry._replace(kind="heading")]
     if (
         body.kind != "paragraph"
         or body.indent

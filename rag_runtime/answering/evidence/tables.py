@@ -19,6 +19,7 @@ _LINE = re.compile(r"[^\n]+")
 _RULE = re.compile(r"[|: -]+")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _FIGURE = re.compile(r"[^\w]{0,4}(?!(?:19|20)\d\d\W*(?:\(\d\))?$|0{3}\W*$)\d[\d\W]*(?:[a-z]{1,2})?")
+_UNITS = re.compile(r"\bin (?:\S+ )?(?:thousands|millions|billions)\b", re.IGNORECASE)
 _ABOUT_A_TABLE = re.compile(r"\b(table|below|as follows|following|thousands|millions|billions)\b", re.IGNORECASE)
 
 
@@ -60,6 +61,11 @@ def table_head(parsed: ParsedDocument, rows: Span) -> TableHead:
         caption.insert(0, (start, end))
         if entry.kind == "heading" or not is_whole:
             break
+    if not any(_UNITS.search(text, *span) for span in caption + header):
+        section = takewhile(lambda entry: entry.kind == "paragraph", reversed(above[-MOST_CAPTION_LINES:]))
+        spans = (span for entry in section for span in whole_sentences(text, entry))
+        units = (span for span in spans if _UNITS.search(text, *span) and span[1] - span[0] <= LONGEST_TITLE)
+        caption = sorted({*caption, *islice(units, 1)})
     words = " ".join(word for span in caption for word in text[slice(*span)].lstrip("#").split())
     if len(words) > LONGEST_CAPTION:  # the units stand at its end
         words = "… " + words[-LONGEST_CAPTION:].partition(" ")[2]

@@ -21,6 +21,7 @@ _QUALIFIES = re.compile(
     r"\W*(?:However|But|Except|Unless|Otherwise|Only|Exception|Warning|Caution)\b"
     r"|\W*(?:This|That|These|It|They)\b[^.]{0,40}\b(?:not|no longer|only|unless|except|never|false|untrue)\b"
 )
+_FOOTNOTE_MARK = re.compile(r"(?<![*])[*†‡](?![*\w])")
 _CONTINUES = re.compile(r"\W*(?:It|They|This)\b")
 
 
@@ -44,7 +45,7 @@ def unit_of(candidate: Candidate, need: Need) -> Unit:
     """Returns the smallest whole that holds the piece and can be read alone without misleading."""
     entry = candidate.entry
     if candidate.table:
-        return Unit(candidate, ((candidate.start, candidate.end),))
+        return Unit(candidate, ((candidate.start, candidate.end), *_footnotes(candidate)))
     if need.kind == "steps" and (section := _short_section(candidate.entries, candidate.at)):
         return Unit(candidate, (section,))
     if items := list_around(candidate.entries, candidate.at):
@@ -55,6 +56,16 @@ def unit_of(candidate: Candidate, need: Need) -> Unit:
     start, end = entry[:2] if is_short_clause else _with_neighbours(candidate)
     end, is_partial = _with_what_follows(candidate, start, end)
     return Unit(candidate, ((start, end),), is_partial)
+
+
+def _footnotes(candidate: Candidate) -> list[Span]:
+    """Returns the notes under a table that the row's marks point to, if the row is near enough to cite with them."""
+    text, marks = candidate.parsed.text, tuple(_FOOTNOTE_MARK.findall(candidate.text))
+    below = takewhile(lambda entry: entry.kind in ("paragraph", "bullet"), candidate.entries[candidate.at + 1 :][:3])
+    notes = (span for entry in below for span in lines(text, entry.start, entry.end)) if marks else ()
+    return [
+        span for span in notes if text[slice(*span)].lstrip("\\").startswith(marks) and span[1] - span[0] <= SHORT_LIST
+    ]
 
 
 def _short_section(entries: list[Entry], at: int) -> Span | None:

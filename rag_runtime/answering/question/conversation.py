@@ -34,6 +34,7 @@ _REFERS_BACK = re.compile(
     r"|\b(that|there|then)\W*$",
     re.IGNORECASE,
 )
+_AGGREGATE = re.compile(r"\b(?:the )?(?:total|sum|average|mean|highest|lowest|maximum|minimum)\b", re.IGNORECASE)
 _A_PERSON = re.compile(r"\b(he|him|his|she|her)\b", re.IGNORECASE)
 _ASKS_FOR_MORE = re.compile(r"\b(more|elaborate|details?|go on|continue|same|instead)\b", re.IGNORECASE)
 _PREPOSITION = re.compile(
@@ -64,6 +65,8 @@ def follow_up(question: str, turns: Sequence[Turn], closest: Closest) -> FollowU
     if before and (_REFERS_BACK.search(earlier) or _fragment(earlier) or not has_a_subject):
         earlier = follow_up(earlier, before, closest).question
     if fragment := _fragment(question):
+        if (other := _AGGREGATE.fullmatch(fragment)) and _AGGREGATE.search(earlier):  # "and the average?"
+            return FollowUp(_AGGREGATE.sub(other[0], earlier, count=1), "", True)
         return FollowUp(_with_fragment(earlier, fragment, closest)[-LONGEST_QUESTION:], fragment, True)
     if not subject_terms(own, ENGLISH):
         return FollowUp(f"{earlier} {question}"[-LONGEST_QUESTION:], "", True)

@@ -1,10 +1,10 @@
-"""Finds the names, years, versions and identifiers in a question, and tells whether a text has them too."""
+"""Finds the names, years, versions and identifiers in a question."""
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from rag_runtime.answering.question.matching import has_identifier, has_word, has_year, words_of_name
 from rag_runtime.english.lexicon import FUNCTION_WORDS, MONTHS, is_ordinary, is_proper
 from rag_runtime.retrieval.analysis import ENGLISH, terms, unaccented
 
@@ -20,16 +20,13 @@ _TOKEN = re.compile(rf"{_OPTION}|{_LETTERS}(?:(?:[_&]|[-./](?=\d)|(?<=\d)-(?=[A-
 _YEAR = re.compile(r"(?:(?i:fy|cy)-?)?((?:1[5-9]|20)\d\d)(?:-?[QH]\d)?|(?i:fy)(\d\d)|[QH]\d((?:19|20)\d\d)")
 _QUANTITY = re.compile(r"[\d.,/-]+(?:[a-z]{1,7}|[KMGT]i?B|[kMG]?Wh?|[kMG]?Hz|V)?")
 _UNIT = re.compile(r" ?(?:%|[a-z]+s\b|[kmcg]?[mgwb]h?\b|square\b|people\b|feet\b)", re.IGNORECASE)
+_BEFORE_AN_AMOUNT = re.compile(r"top|first|last|next|over|under|above|below|least|most|after|before|within|only|aged?")
 _ASIDE = re.compile(r"\((?:in|formerly|also|aka|i\.e|e\.g)\b[^()]*\)|\bin (?:USD|GBP|EUR)\b")
 _PREFIX = re.compile(r"pre|re|un|non|multi|sub|co|de|auto|bi|inter|cross|semi|hyper|meta")
-_ADJECTIVE_ENDING = re.compile(r"(?<=\w{4})(?:ians?|ans?|ese|ish|ia|[aeiyns]){1,2}$")
 _GERMAN_NOUN = re.compile(
     r"(?:\b(?:das|die|der|de[mns]|k?eine?[mnrs]?|im|am|zu[mr]|vom|beim|(?:[Ww]elch|viel|dies|sein|ihr)e?[mnrs]?"
     r"|\w+(?:ig|lich|isch|al|ß|end)e[mnrs]?)(?: [a-zäöü]+e[mnrs]?)? \w+|(?:ung|heit|keit|ion|schaft|tät)(?:en)?)$"
 )
-_MONTHS = [name.lower() for name in MONTHS]
-_ORDINALS = {"1": "first", "2": "second", "3": "third", "4": "fourth"}
-_MINOR_WORDS = r"(?:(?:of|and|for|the|&)\s+)?"
 
 
 class Mention(NamedTuple):
@@ -41,21 +38,13 @@ class Mention(NamedTuple):
 
     def is_in(self, text: str) -> bool:
         """Returns whether the text has it, in any of the ways that it is usually written."""
-        if self.kind != "name":
-            return bool(_written_forms(self.text, self.kind).search(unaccented(text)))
-        return all(self.words_in(text))
+        if self.kind == "name":
+            return all(self.words_in(text))
+        return has_year(text, self.text) if self.kind == "year" else has_identifier(text, self.text)
 
     def words_in(self, text: str) -> list[bool]:
         """Returns, for each word of a name, whether the text has it."""
-        text, words = unaccented(text).replace("_", " "), unaccented(self.text).split()
-        initials = "".join(word[0] for word in words).upper()
-        if len(words) > 1 and re.search(rf"(?i:\b{re.escape(''.join(words))})|\b{re.escape(initials)}\b", text):
-            return [True] * len(words)
-        if words[0].lower() in _MONTHS and len(words) == 1 and _spans_month(words[0].lower(), text):
-            return [True]
-        if self.is_owner and len(words) == 1 and is_ordinary(words[0]):
-            return [bool(re.search(rf"\b(?:{words[0].capitalize()}|{words[0].upper()})\b", text))]
-        return [bool(_name_forms(word).search(text)) or _roots(word) <= _roots(text) for word in words]
+        return words_of_name(text, self.text, needs_capital=self.is_owner)
 
 
 def mentions_in(question: str, language: str = ENGLISH, usage: Callable[[], str] = str) -> list[Mention]:
@@ -79,7 +68,16 @@ def mentions_in(question: str, language: str = ENGLISH, usage: Callable[[], str]
         if token[0].startswith("--") or "_" in token[0]:
             found.append(Mention(token[0], "identifier", *token.span()))
         elif any(map(str.isdigit, token[0])):
-            found += _numbered(question, token)
+            found += _numbered(question, token, usage)
+        elif (
+            re.fullmatch("[A-HJ-Z]", token[0])
+            and trusts_capitals
+            and (thing := re.search(r"(?<=\w )(\w{3,}) $", question[: token.start()][-40:]))
+        ):
+            if thing[1].lower() not in FUNCTION_WORDS and not question.startswith(".", token.end(), len(question) - 1):
+                start = token.start() - len(thing[0])  # "Plan C"
+                found = [one for one in found if one.end <= start]
+                found.append(Mention(question[start : token.end()], "identifier", start, token.end()))
         elif _is_name(question, token, language, usage, trusts_capitals):
             start = token.start()
             if found and found[-1].kind == "name" and question[found[-1].end : start] == " ":
@@ -89,8 +87,8 @@ def mentions_in(question: str, language: str = ENGLISH, usage: Callable[[], str]
     return found
 
 
-def _numbered(question: str, token: re.Match[str]) -> Iterator[Mention]:
-    word, before, after = token[0], question[max(0, token.start() - 20) : token.start()], question[token.end() :]
+def _numbered(question: str, token: re.Match[str], usage: Callable[[], str]) -> Iterator[Mention]:
+    word, before, after = token[0], question[max(0, token.start() - 40) : token.start()], question[token.end() :]
     is_labelled = re.search(rf"(?:\b(?:{LABELS})\.? |[#§] ?)$", before, re.IGNORECASE)
     is_amount = re.search(r"[$£€¥] ?$", before) or (_UNIT.match(after) and not _YEAR.fullmatch(word))
     if (dated := _YEAR.fullmatch(word)) and not is_amount:
@@ -103,16 +101,20 @@ def _numbered(question: str, token: re.Match[str]) -> Iterator[Mention]:
         not _QUANTITY.fullmatch(word)
         or (is_labelled and word[-1].isdigit())
         or (not is_amount and re.fullmatch(r"\d+(\.\d+){2,}|\d{4,}|\d{3,}-\d{3,}", word))
-    ):
+    ) or (not is_amount and re.fullmatch(r"\d+(\.\d+)?", word) and _is_numbered_thing(before, usage)):
         yield Mention(word, "identifier", *token.span())
-    elif not is_amount and re.fullmatch(r"\d+\.\d+", word):
-        product = re.search(r"(\w+) $", before)  # "Python 3.9" is a version, and "about 3.9" is not
-        if (
-            product
-            and len(product[1]) > 2
-            and (product[1][0].isupper() or is_proper(product[1]) or not is_ordinary(product[1]))
-        ):
-            yield Mention(word, "identifier", *token.span())
+
+
+def _is_numbered_thing(before: str, usage: Callable[[], str]) -> bool:
+    """Returns whether a number after the last word tells things apart, as after "Windows" and not after "about"."""
+    found = re.search(r"(?<=\w )([^\W\d]{3,}) $", before)
+    if not found or found[1].lower() in FUNCTION_WORDS or _BEFORE_AN_AMOUNT.fullmatch(found[1]) or found[1] in MONTHS:
+        return False
+    word = found[1]
+    is_name = not word.islower() or not is_ordinary(word)
+    return is_name or bool(
+        re.search(rf"(?:^|[.#] |\b(?:of|for|in|at|to|the) ){word} \d", usage(), re.IGNORECASE | re.MULTILINE)
+    )
 
 
 def _is_name(question: str, token: re.Match[str], language: str, usage: Callable[[], str], capitals: bool) -> bool:
@@ -129,9 +131,8 @@ def _is_name(question: str, token: re.Match[str], language: str, usage: Callable
     is_capitalised = capitals and word[0].isupper() and not starts_a_sentence
     if is_acronym or (capitals and word[1:] != word[1:].lower()):
         return True
-    if (
-        language in _CAPITALISES_NOUNS
-    ):  # so a capital tells a name only in a word that is not found, with no sign of a noun
+    # There a capital tells a name only in a word that is not found, and that has no sign of a noun.
+    if language in _CAPITALISES_NOUNS:
         is_noun = _GERMAN_NOUN.search(question[: token.end()][-80:])
         return is_capitalised and not is_noun and not set(terms(token[0], language)) <= set(terms(usage(), language))
     if is_capitalised or language != ENGLISH or not word.isascii():
@@ -140,9 +141,12 @@ def _is_name(question: str, token: re.Match[str], language: str, usage: Callable
         return True
     used = re.findall(rf"(?<=[a-z,] ){word}\b", usage(), re.IGNORECASE)
     if is_ordinary(word):
-        return is_proper(word) and bool(used) and all(one[0].isupper() for one in used)
+        if used or not is_proper(word):
+            return is_proper(word) and all(one[0].isupper() for one in used)
+        # "on windows" names a system, if the documents have no such word.
+        return bool(re.search(r"\b(?:on|under) $", question[: token.start()][-8:])) and not has_word(usage(), word)
     # A word that the dictionary lacks is a name, unless it is built of ordinary ones and written so, as "dataset" is.
-    is_common = any(map(str.islower, used)) or (not used and _roots(word) <= _roots(usage()))
+    is_common = any(map(str.islower, used)) or (not used and has_word(usage(), word))
     return len(word) > 2 and not _is_derived(word.lower()) and not (is_common and _is_compound(word.lower()))
 
 
@@ -154,54 +158,3 @@ def _is_compound(word: str) -> bool:
 def _is_derived(word: str) -> bool:
     prefixed = (word[at:] for at in range(2, len(word) - 4) if _PREFIX.fullmatch(word[:at]))
     return any(map(is_ordinary, [*terms(word)[:1], *prefixed]))
-
-
-def _spans_month(month: str, text: str) -> bool:
-    """Returns whether the text has a range such as "November to March" with that month in it."""
-    names = "|".join(_MONTHS)
-    ranges = re.findall(rf"({names})(?: \d{{4}})? (?:to|and|until|through|[-–]) (?:\w+ )?({names})", text.lower())
-    at = _MONTHS.index
-    return any((at(month) - at(first)) % 12 <= (at(last) - at(first)) % 12 for first, last in ranges)
-
-
-@lru_cache(64)
-def _roots(text: str) -> frozenset[str]:
-    """Returns stems under which "German" and "Germany" are the same name."""
-    words = set(re.findall(r"[^\W_]+", text.casefold()))
-    return frozenset(_ADJECTIVE_ENDING.sub("", stem) for word in words for stem in terms(word)[:1] or [word])
-
-
-@lru_cache(256)
-def _name_forms(word: str) -> re.Pattern[str]:
-    """Returns a pattern for the word with or without spaces in it, and for the words that an acronym stands for."""
-    spaced = r"[ .&-]?".join(map(re.escape, word.replace("&", "").replace("_", "")))
-    forms = [rf"(?i:{spaced})(?![a-z])"]
-    is_initials = len(word) in (3, 4) and word.islower() and not is_ordinary(word)
-    letters = re.findall("[A-Z]", word.upper() if is_initials else word)
-    if 2 <= len(letters) <= 6 and len(letters) >= len(word) - 1:
-        # Two initials in lower case would match by chance.
-        initials = rf"\w*[\s-]+{_MINOR_WORDS}".join(letters)
-        forms.append(initials if len(letters) == 2 else f"(?i:{initials})")
-        if len(letters) == len(word) == 4:
-            forms.append(rf"{word[:2].title()}\w+ {word[2:].title()}")
-    forms += {"USA": [r"U\.?S\b", "United States", "America"], "US": ["USA", "America"], "UK": ["Brit"]}.get(
-        word.upper(), []
-    )
-    return re.compile(rf"(?<![^\W_])(?:{'|'.join(forms)})")
-
-
-@lru_cache(256)
-def _written_forms(text: str, kind: str) -> re.Pattern[str]:
-    if kind == "year":
-        return re.compile(rf"(?<!\d)(?<!\d[.,]){text}(?!\d)|(?:\bF?Y ?|\bF|['’]|\b{text[:2]}\d\d[-–/]){text[2:]}\b")
-    if text.startswith("--") or "_" in text:  # an option, or a name in code
-        exact = re.escape(text).replace("_", "[_ ]" if text.islower() else "_")
-        return re.compile(rf"(?<![^\W_]){exact}(?![^\W_]|[_-]\w)", re.IGNORECASE)
-    number = re.sub(r"^[vV](?=\d)", "", text)
-    parts = re.findall(r"\d+(?:\.\d+)*|[A-Za-z]+", number)
-    body = r"[\W_]{0,3}".join(map(re.escape, parts))
-    before = r"(?<![\d])(?<!\d\.)" if number[0].isdigit() else r"(?<![A-Za-z])"
-    forms = [before + body + (r"(?!\d)" if number[-1].isdigit() else r"(?![A-Za-z])")]
-    if quarter := re.fullmatch(r"[Qq]([1-4])", text):
-        forms.append(rf"\b{_ORDINALS[quarter[1]]}[ -](?:fiscal )?quarter|\b{quarter[1]}Q")
-    return re.compile("|".join(forms), re.IGNORECASE)

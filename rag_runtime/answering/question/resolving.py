@@ -39,7 +39,9 @@ def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Tu
     leaning = follow_up(query.question, turns, partial(_closest, snapshot))
     if leaning.is_fragment:
         in_context = searched(leaning.question, leaning.own_words)
-        is_substitution = any(one.text in leaning.own_words for one in in_context.need.mentions)
+        is_substitution = not leaning.own_words or any(
+            one.text in leaning.own_words for one in in_context.need.mentions
+        )
         return (
             in_context if is_substitution or _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE else alone()
         )
