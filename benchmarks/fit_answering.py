@@ -31,19 +31,22 @@ from rag_runtime.store.reader import Store
 # The features of each decision. One with a minus sign may only count against, and any other only in favour, so that
 # a quirk of one set cannot turn a weight's meaning round.
 COVERED = [
-    "best_score", "cosine", "topic_cosine", "terms_in_chunk", "asks_yes_or_no", "one_document",
+    "best_score", "cosine", "topic_cosine", "terms_in_chunk", "asks_yes_or_no", "one_document", "same_subject",
     "-asks_for_a_fact", "-mention_missing", "-chunks_searched",
 ]  # fmt: skip
 RIGHT = [
     "best_score", "piece_score", "cosine_margin", "chance_quoted", "terms_in_quotes", "terms_found", "rest_score",
     "kind_of_answer", "mentions_found", "question_length", "is_row",
+    "same_subject",
     "-terms_not_in_row", "-asks_for_a_fact", "-one_document",
 ]  # fmt: skip
+# The one set of conversations takes any quote from a labelled document for right, which flatters them.
+CAPS = {"same_subject": 0.75}
 BORROWED = 120  # questions of other sets that each set is asked, as off-topic ones
 PENALTY = 0.002
 # The two boundaries, as chances of being covered and of being right. They were chosen by reading the tuning halves.
 REFUSE_UNDER = {"reranker": 0.25, "embedder": 0.25, "keywords": 0.15}
-ANSWER_FROM = {"reranker": 0.57, "embedder": 0.6, "keywords": 0.55}
+ANSWER_FROM = {"reranker": 0.56, "embedder": 0.6, "keywords": 0.55}
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,9 @@ def examples_of(folders: Sequence[Path], work: Path) -> Iterator[Example]:
         others = [one for one in others if not one.where and not one.history and one.question.isascii()]
         chance = random.Random(0)
         borrowed = [
-            replace(one, group="off topic", evidence=(), where=chance.choice(questions).where)
+            replace(
+                one, group="off topic", evidence=(), where=(own := chance.choice(questions)).where, history=own.history
+            )
             for one in chance.sample(others, min(BORROWED * is_english, len(others)))
         ]
         for snapshot in (full, plain)[: 1 + is_english]:
@@ -166,7 +171,7 @@ def _fit_logistic(
     rows: Sequence[dict[str, float]], labels: Sequence[bool], groups: Sequence[object], signed: list[str]
 ) -> Weights:
     names = [name.removeprefix("-") for name in signed]
-    bounds = [(None, None), *((None, 0) if name.startswith("-") else (0, None) for name in signed)]
+    bounds = [(None, None), *((None, 0) if name.startswith("-") else (0, CAPS.get(name)) for name in signed)]
     values, truth, shares = (
         np.array([[1, *(row[name] for name in names)] for row in rows]),
         np.array(labels),

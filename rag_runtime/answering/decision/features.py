@@ -40,6 +40,7 @@ def features(evidence: Evidence) -> dict[str, float]:
         "rest_score": _rest_score(evidence, in_first),
         "kind_of_answer": pieces["kind_of_answer"][lead],
         "asks_for_a_fact": need.kind in ("number", "date", "name"),
+        "same_subject": need.is_continued,
         "asks_yes_or_no": need.kind == "yes_no",
         "mention_missing": bool(evidence.missing),
         "is_row": pieces["is_row"][lead],

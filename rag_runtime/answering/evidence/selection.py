@@ -18,7 +18,7 @@ MOST_QUOTES = 4
 ENOUGH = 0.8  # the chance that the answer is among the quotes, at which no more are added
 LEAST_CHANCE = 0.08  # of a further quote, as a share of the first one's
 LEAST_CHANCE_IF_WEAK = 0.02
-SAME_PARAGRAPH = 0.3  # what a quote is worth when another already points to its paragraph
+SAME_PARAGRAPH = 0.3  # what a quote is worth when another already points to its paragraph or table
 SAME_PASSAGE_IF_WEAK = 0.05
 # In log odds. Looking up a number or a code is exact, whatever a model makes of the words around it.
 IDENTIFIER_WEIGHT = 4.0
@@ -89,7 +89,7 @@ def _spread_out(scored: Scored, chances: Floats) -> list[int]:
     worth = {}
     for at in np.argsort(-chances, kind="stable").tolist():
         piece = scored.candidates[at]
-        paragraph = (piece.document, piece.start if piece.table else piece.entry.start)
+        paragraph = (piece.document, piece.entry.start)
         if scored.is_weak:
             paragraph = next(hit[:2] for hit in scored.found.hits if piece.row in hit.rows)
         worth[at] = chances[at] * (SAME_PASSAGE_IF_WEAK if scored.is_weak else SAME_PARAGRAPH) ** taken[paragraph]

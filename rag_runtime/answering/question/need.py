@@ -27,6 +27,7 @@ class Need:
     own_weights: dict[str, float]  # the same, of a follow-up's own words
     mentions: list[Mention]
     doubtful_names: list[str]  # as they were typed, before a guess at their spelling
+    is_continued: bool = False  # it keeps to the subject of a conversation
 
     @classmethod
     def of(cls, found: Found, own_words: str = "") -> "Need":

@@ -27,12 +27,12 @@ class Resolved(NamedTuple):
 def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Turn]) -> Resolved:
     """Returns the passages for the question, and what it needs of them."""
 
-    def searched(question: str, own_words: str = "") -> Resolved:
+    def searched(question: str, own_words: str = "", kept: list[Turn] = turns) -> Resolved:
         found = search(snapshot, settings, replace(query, question=question))
-        return Resolved(found, Need.of(found, own_words), turns)
+        return Resolved(found, replace(Need.of(found, own_words), is_continued=bool(kept)), kept)
 
     def alone() -> Resolved:
-        return searched(query.question)._replace(turns=turns if shares_a_subject(query.question, turns) else [])
+        return searched(query.question, kept=turns if shares_a_subject(query.question, turns) else [])
 
     if not turns:
         return alone()
