@@ -14,6 +14,7 @@ SHORTEST_SLIP = 3
 SHORTEST_WITH_A_LETTER_MISSING = 5
 SHORTEST_WITH_A_WRONG_LETTER = 6
 LONGEST_WORD = 24
+LONGEST_ENDING = 2
 MOST_CORRECTIONS = 8
 # Not a part of an identifier, a path or code, where every letter is meant.
 _WORD = re.compile(r"(?<![\w`/\\@.])[^\W\d_]{3,}(?![\w`/\\@(]|[.-]\d|\.\w|['’]t)")
@@ -74,7 +75,10 @@ def _meant(word: str, vocabulary: Vocabulary) -> str | None:
     if not word[1:].islower() or len(word) > LONGEST_WORD or is_ordinary(word) or is_proper(word):
         return None
     slips = _slips(typed)
-    known = {one: weight for one in slips | (_edits(typed) if is_english else set()) if (weight := share(one))}
+    # "Sharding" is made from a word, and is no typo of "sharing". "Simuling" has a known stem, and is no word.
+    edits = _edits(typed) if is_english and not is_ordinary(stems([typed], ENGLISH)[0]) else set()
+    edits = {one for one in edits if is_ordinary(one) or len(one) - len(stems([one], ENGLISH)[0]) <= LONGEST_ENDING}
+    known = {one: weight for one in slips | edits if (weight := share(one))}
     if is_english:
         known = {one: 0 for one in slips if one in FUNCTION_WORDS or (len(one) > 4 and is_ordinary(one))} | known
     return max(

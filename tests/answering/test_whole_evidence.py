@@ -16,6 +16,7 @@ FILES = {
     + "\n".join(f"- River number {number}, with its banks and meadows" for number in range(60)),
     "terms.txt": "7.1 The hirer may cancel if the yard:\n\n(a) floods; or\n\n(b) closes.\n\n8. Liability\n\n8.1 It is capped at £900.",
     "boats.md": "# Boats\n\nPrices are in thousands of yen.\n\nAsk at the desk.\n\n| Boat | Price |\n|---|---|\n| Falcon | 12* |\n\n*Excludes delivery.",
+    "api.txt": "x = tidetable (port)\nReturn the times of high water as a matrix.",
     "faq.txt": "Can I pay the harbour dues by cheque?\n\nNo, only cards are taken.",
 }
 
@@ -38,6 +39,7 @@ def index(tmp_path_factory):
         ),
         ("Which rivers does the reserve protect?", ["these rivers:", "There is more"]),
         ("What is the price of the Falcon?", ["thousands of yen", "Falcon | 12*", "Excludes delivery"]),
+        ("How do I get the times of high water?", ["tidetable (port)", "high water"]),
         ("What does clause 8 say?", ["capped at £900"]),
         ("Can I pay harbour dues by cheque?", ["only cards"]),
     ],
@@ -59,3 +61,9 @@ def test_a_fact_at_the_end_of_a_long_chunk_is_found(tmp_path_factory):
 
 def test_a_clause_has_its_lettered_parts_and_not_the_next_heading(index):
     assert index.ask("What does clause 7.1 say?").citations[0].quote.endswith("(b) closes.")
+
+
+def test_a_procedure_is_given_though_only_the_remarks_on_it_name_it(sample):
+    answer = sample.ask("How do I do a black start?")
+    assert_sound(sample, answer)
+    assert all(f"Step {number}." in answer.text for number in range(1, 6))

@@ -10,18 +10,22 @@ from rag_runtime.answering.evidence.outline import Entry, announces, ends_in_a_c
 from rag_runtime.answering.evidence.tables import lines
 from rag_runtime.answering.question.need import Need
 from rag_runtime.sentences import Span, divide
+from rag_runtime.store.schemas import HEADING_SEPARATOR
 
 # In characters.
 LONGEST_UNIT = 1200
 SHORT_SECTION = 600
 SHORT_LIST = 300
+LONGEST_OPENING = 240
 SHORT_SENTENCE = 120
 MOST_STEPS_BACK = 2
+HEADING_COVERAGE = 0.6  # of the question's terms
 _QUALIFIES = re.compile(
     r"\W*(?:However|But|Except|Unless|Otherwise|Only|Exception|Warning|Caution)\b"
     r"|\W*(?:This|That|These|It|They)\b[^.]{0,40}\b(?:not|no longer|only|unless|except|never|false|untrue)\b"
 )
 _FOOTNOTE_MARK = re.compile(r"(?<![*])[*†‡](?![*\w])")
+_SIGNATURE = re.compile(r"(?:[\w\[\], .]+ = )?[\w.]+ ?\([^()]*\)")
 _CONTINUES = re.compile(r"\W*(?:It|They|This)\b")
 
 
@@ -48,6 +52,8 @@ def unit_of(candidate: Candidate, need: Need) -> Unit:
         return Unit(candidate, ((candidate.start, candidate.end), *_footnotes(candidate)))
     if need.kind == "steps" and (section := _short_section(candidate.entries, candidate.at)):
         return Unit(candidate, (section,))
+    if need.kind == "steps" and (steps := _procedure(candidate, need)):
+        return steps
     if items := list_around(candidate.entries, candidate.at):
         return _from_list(candidate, need, items)
     if entry.kind == "code":
@@ -55,7 +61,17 @@ def unit_of(candidate: Candidate, need: Need) -> Unit:
     is_short_clause = entry.kind == "clause" and entry.end - entry.start <= SHORT_SECTION
     start, end = entry[:2] if is_short_clause else _with_neighbours(candidate)
     end, is_partial = _with_what_follows(candidate, start, end)
-    return Unit(candidate, ((start, end),), is_partial)
+    return Unit(candidate, (*_signature(candidate, start), (start, end)), is_partial)
+
+
+def _signature(candidate: Candidate, start: int) -> list[Span]:
+    """Returns the line just above a description that names its function, as a reference manual has it."""
+    text, entries, at = candidate.parsed.text, candidate.entries, candidate.at
+    above = entries[at - 1].start if at and entries[at - 1].kind in ("code", "paragraph") else candidate.entry.start
+    for line in reversed(list(lines(text, max(above, start - SHORT_LIST), start))):
+        if _SIGNATURE.fullmatch(text, *line) and text[line[0] - 1 : line[0]] in ("", "\n"):
+            return [line]
+    return []
 
 
 def _footnotes(candidate: Candidate) -> list[Span]:
@@ -68,10 +84,29 @@ def _footnotes(candidate: Candidate) -> list[Span]:
     ]
 
 
-def _short_section(entries: list[Entry], at: int) -> Span | None:
+def _section(entries: list[Entry], at: int) -> list[Entry]:
+    """Returns the entries under the same heading, or none if that heading is out of reach."""
     headings = [number for number, entry in enumerate(entries) if entry.kind == "heading"]
     above = [number for number in headings if number < at]
-    section = entries[above[-1] + 1 : next((number for number in headings if number > at), None)] if above else []
+    return entries[above[-1] + 1 : next((number for number in headings if number > at), None)] if above else []
+
+
+def _procedure(candidate: Candidate, need: Need) -> Unit | None:
+    """Returns the numbered steps of a section whose heading is what was asked, though a remark on them matched best."""
+    entries, text = candidate.entries, candidate.parsed.text
+    steps = [entry for entry in _section(entries, candidate.at) if entry.kind == "step"]
+    heading = need.held(candidate.place.rpartition(HEADING_SEPARATOR)[2])
+    if len(steps) < 2 or candidate.entry.kind != "paragraph" or need.coverage(heading) < HEADING_COVERAGE:
+        return None
+    first = entries.index(steps[0])
+    items = list_around(entries, first) or range(first, first + 1)
+    ends = [entry.end for entry in entries[first : items.stop]]
+    end = max([ends[0], *(one for one in ends if one - steps[0].start <= LONGEST_UNIT)])
+    return Unit(candidate, (*lead_in(text, entries, first, or_any=True), (steps[0].start, end)), end < ends[-1])
+
+
+def _short_section(entries: list[Entry], at: int) -> Span | None:
+    section = _section(entries, at)
     if not section or any(entry.kind.startswith("table") for entry in section):
         return None
     return (section[0].start, section[-1].end) if section[-1].end - section[0].start <= SHORT_SECTION else None
@@ -113,6 +148,13 @@ def _from_list(candidate: Candidate, need: Need, items: range) -> Unit:
         left, right = (
             (candidate.start, candidate.end) if candidate.entry.kind == "code" else _with_neighbours(candidate)
         )
+        # An entry says what it is, and its default, at its start.
+        opening = [
+            span
+            for span in whole_sentences(text, candidate.entry)[:2]
+            if span[1] <= min(left, item[0] + LONGEST_OPENING)
+        ]
+        above += [(opening[0][0], opening[-1][1])] if opening and above else []
         item = (left, _with_what_follows(candidate, left, right)[0])
     # A definition stands by itself, where a step or a listed thing is one of several.
     is_defined = bool(above) and entries[candidate.at - 1].kind == "term"
