@@ -101,17 +101,17 @@ def _numbered(question: str, token: re.Match[str], usage: Callable[[], str]) -> 
         not _QUANTITY.fullmatch(word)
         or (is_labelled and word[-1].isdigit())
         or (not is_amount and re.fullmatch(r"\d+(\.\d+){2,}|\d{4,}|\d{3,}-\d{3,}", word))
-    ) or (not is_amount and re.fullmatch(r"\d+(\.\d+)?", word) and _is_numbered_thing(before, usage)):
+    ) or (not is_amount and re.fullmatch(r"\d+(\.\d+)?", word) and _is_numbered_thing(before, word, usage)):
         yield Mention(word, "identifier", *token.span())
 
 
-def _is_numbered_thing(before: str, usage: Callable[[], str]) -> bool:
+def _is_numbered_thing(before: str, number: str, usage: Callable[[], str]) -> bool:
     """Returns whether a number after the last word tells things apart, as after "Windows" and not after "about"."""
     found = re.search(r"(?<=\w )([^\W\d]{3,}) $", before)
     if not found or found[1].lower() in FUNCTION_WORDS or _BEFORE_AN_AMOUNT.fullmatch(found[1]) or found[1] in MONTHS:
         return False
     word = found[1]
-    is_name = not word.islower() or not is_ordinary(word)
+    is_name = not word.islower() or not is_ordinary(word) or ("." in number and is_proper(word))
     return is_name or bool(
         re.search(rf"(?:^|[.#] |\b(?:of|for|in|at|to|the) ){word} \d", usage(), re.IGNORECASE | re.MULTILINE)
     )
