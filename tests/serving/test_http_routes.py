@@ -44,6 +44,11 @@ def test_a_refusal_streams_like_any_answer(client, sample, body, headers):
     assert (name, answer["refused"], answer["release"]) == ("answer", True, sample.release)
 
 
+def test_an_unsure_answer_has_its_status_and_reason(client):
+    answer = client.post("/v1/query", json={"question": "What colour is the minibus?"}).json()
+    assert (answer["status"], answer["refused"]) == ("unsure", False) and answer["reason"] in answer["text"]
+
+
 def test_documents_come_in_pages(client, sample):
     listed, offset = [], 0
     while offset is not None:

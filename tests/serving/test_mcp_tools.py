@@ -43,6 +43,9 @@ def test_an_agent_can_list_search_ask_and_read_over_stdio(sample_store, sample, 
             assert around["text"] == sample.text(document)[start - 20 : end + 20] and cited["quote"] in around["text"]
             assert (await call("read", document=document))["text"] == sample.text(document)[:1000]
             assert (await call("ask", question="Who wrote Hamlet?"))["refused"] is True
+            unsure = await call("ask", question="What colour is the minibus?")
+            assert (unsure["status"], unsure["refused"]) == ("unsure", False) and "colour" in unsure["reason"]
+            assert (await call("ask", question="Which parts cost over £100?"))["mode"] == "computed"
 
             assert "not indexed" in await call("read", document="nope.txt")
             assert "Another release" in await call("read", document=document, release="earlier")
