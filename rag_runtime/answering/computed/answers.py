@@ -14,6 +14,7 @@ from rag_runtime.answering.replies import with_doubt
 from rag_runtime.results import Answer, Passage
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.search import Found, Query, passage_of
+from rag_runtime.store.schemas import HEADING_SEPARATOR
 
 LONGEST_QUESTION = 300
 SHEETS_TRIED = 20
@@ -70,7 +71,7 @@ def computation(found: Found, query: Query, lead: Candidate | None, *, is_refuse
     rivals = [one.table.title for one in others if one is not best and _is_whole(one) and one.anchors == best.anchors]
     rival = f"The question fits {listed(rivals[:3])} too. Name the file or the sheet." if plan and rivals else ""
     table = best.table
-    place = " › ".join(filter(None, [snapshot.documents[table.document].title, table.sheet]))
+    place = HEADING_SEPARATOR.join(filter(None, [snapshot.documents[table.document].title, table.sheet]))
     whole = passage_of(
         snapshot, Hit(table.document, table.header[0], table.body[1], 1, ()), f"{place}\n{' | '.join(table.names)}"
     )
@@ -91,7 +92,8 @@ def _tables(found: Found, query: Query) -> list[Table]:
     distinct = {
         snapshot.documents[number].sha256: number for number in reversed(numbers) if number not in found.preferred
     }
-    kept = [number for number in numbers if number in distinct.values()][:SHEETS_TRIED]
+    originals = set(distinct.values())
+    kept = [number for number in numbers if number in originals][:SHEETS_TRIED]
     return [table for number in kept for table in tables_of(snapshot, number)]
 
 

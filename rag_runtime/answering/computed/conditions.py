@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from rag_runtime.answering.computed.columns import Column, keys
 from rag_runtime.answering.computed.periods import periods_in
-from rag_runtime.answering.computed.phrasing import COMPARISONS, NEGATION, NUMBER, Span, Words, number_of, stems_of
+from rag_runtime.answering.computed.phrasing import COMPARISONS, NEGATION, NUMBER, Words, number_of, stems_of
 from rag_runtime.answering.computed.plan import Condition, Test
 from rag_runtime.answering.computed.sheets import Table
+from rag_runtime.sentences import Span
 
 LONGEST_VALUE = 8  # words
 _YES = ("yes", "y", "true")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from rag_runtime.answering.computed.plan import Operation, Test
 from rag_runtime.english.lexicon import FUNCTION_WORDS
 from rag_runtime.retrieval.analysis import terms, unaccented
-
-Span = tuple[int, int]
+from rag_runtime.sentences import Span
 
 # In the order in which they are looked for.
 OPERATIONS: dict[Operation, str] = {

@@ -8,9 +8,10 @@ from itertools import pairwise
 from rag_runtime.answering.computed import conditions, phrasing
 from rag_runtime.answering.computed.columns import Column
 from rag_runtime.answering.computed.conditions import Mapping
-from rag_runtime.answering.computed.phrasing import OPERATIONS, Span, Words, stems_of
+from rag_runtime.answering.computed.phrasing import OPERATIONS, Words, stems_of
 from rag_runtime.answering.computed.plan import Operation, Plan
 from rag_runtime.answering.computed.sheets import Table
+from rag_runtime.sentences import Span
 
 _IDENTIFIES = re.compile(r"(?:\b|_)(?:id|no|number|ref|name)\b|#|(?-i:[a-z]I[dD]\b)", re.IGNORECASE)
 _PER_UNIT = re.compile(r"unit|price|rate|each", re.IGNORECASE)
@@ -50,8 +51,7 @@ def propose(question: str, table: Table) -> Proposal | None:
         None,
     )
     grouping = words.take(r"(?:by|per|each)(?= )")
-    has_people = any(stems_of(name) & stems_of(phrasing.COLUMNS_OF_PEOPLE) for name in table.names)
-    for span in in_name + words.with_stems(stems_of(phrasing.ROWS + f" {phrasing.PEOPLE}" * has_people)):
+    for span in in_name + words.with_stems(stems_of(phrasing.ROWS + f" {phrasing.PEOPLE}" * _is_of_people(table))):
         words.use(span)
     conditions.add_parts_of_values(mapping)
     group = next(
@@ -148,10 +148,9 @@ def _plan(
             operation, column = "highest" if operation == "lowest" else "lowest", ages[0]
         else:
             column = mapping.pick(mapping.of_kind("date"), at)
-            is_of_people = any(stems_of(name) & stems_of(phrasing.COLUMNS_OF_PEOPLE) for name in mapping.table.names)
             if (
                 column
-                and is_of_people
+                and _is_of_people(mapping.table)
                 and asked[operation][0] in ("oldest", "youngest")
                 and not re.search("birth|born|dob", column.name.lower())
             ):
@@ -175,7 +174,7 @@ def _plan(
         return None
     if operation == "rows" and not mapping.conditions and not mapping.words.text.startswith(("list", "show")):
         return None
-    _check_all_named_are_used(mapping, operation, column, group, at)
+    _check_all_named_are_used(mapping, operation, column, group)
     return Plan(
         operation=operation,
         column=column.name if column else None,
@@ -231,12 +230,16 @@ def _counted(mapping: Mapping, at: Span) -> tuple[Operation, Column | None]:
     return "count", None
 
 
+def _is_of_people(table: Table) -> bool:
+    return any(stems_of(name) & stems_of(phrasing.COLUMNS_OF_PEOPLE) for name in table.names)
+
+
 def _quantities(mapping: Mapping) -> list[Column]:
     return [column for column in mapping.measures if stems_of(column.name) & stems_of(phrasing.QUANTITIES)]
 
 
 def _check_all_named_are_used(
-    mapping: Mapping, operation: Operation, column: Column | None, group: Column | None, at: Span
+    mapping: Mapping, operation: Operation, column: Column | None, group: Column | None
 ) -> None:
     """In "How many invoices have a discount?", Discount is meant as a condition, and the plan has none on it."""
     used = {span for span, one in mapping.named if one in (column, group) or _is_tested(mapping, one)}
