@@ -11,7 +11,8 @@ from rag_runtime.errors import RagError
 from rag_runtime.settings import ChunkerName, EnvironmentSettings, RetrieverName
 from rag_runtime.strategies import DEFAULT_CHUNKER, DEFAULT_RETRIEVER
 
-NO_RERANKER = "none"
+NO_RERANKER = NO_VERIFIER = "none"
+DEFAULT_VERIFIER = "cross-encoder/nli-deberta-v3-xsmall"
 
 
 def _names(value: Any) -> Any:
@@ -37,6 +38,7 @@ class BuildSettings(EnvironmentSettings):
 
     docs: str = "data/raw"
     follow_links: bool = False
+    share_with: Literal["group", "everyone", "none"] | None = None  # besides those who may read every document
     encodings: Annotated[
         tuple[Annotated[str, AfterValidator(_known_encoding)], ...],
         NoDecode,
@@ -59,6 +61,7 @@ class BuildSettings(EnvironmentSettings):
     document_prefix: str | None = None
     reranker: Annotated[str, AfterValidator(_reranker)] = "cross-encoder/ms-marco-MiniLM-L6-v2"
     splade: Annotated[str | None, AfterValidator(_optional)] = None
+    verifier: str | None = None  # None: the default one, once an LLM is set
     precision: Literal["int8", "fp32"] = "int8"
     retriever: RetrieverName = DEFAULT_RETRIEVER
     exact_up_to: int = Field(100_000, ge=256)  # chunks; an index cannot be trained on fewer
@@ -73,6 +76,7 @@ class RunSettings(EnvironmentSettings):
 
     store: str = "data/store"
     device: Literal["cpu", "cuda"] = "cpu"
+    llm: str | None = None  # whose answers need a verifier in the store
     keep_releases: int = Field(5, ge=2)
     lock_timeout: float = Field(3600, ge=0)
     lease_seconds: float = Field(60, ge=2, le=86_400)

@@ -12,12 +12,14 @@ from rag_runtime.answering.generation.generated import generate
 from rag_runtime.answering.generation.llm import Llm
 from rag_runtime.answering.generation.planning import planned
 from rag_runtime.answering.generation.prompts import load_prompt
-from rag_runtime.answering.pipeline import draft_answer
+from rag_runtime.answering.pipeline import Draft, draft_answer
 from rag_runtime.answering.question.conversation import Turn, recent_turns
 from rag_runtime.answering.stream import AnswerStream, AsyncAnswerStream
+from rag_runtime.answering.verification.verdicts import Checker, require_within_limits
 from rag_runtime.document import Box, overlapping
 from rag_runtime.errors import StoreReadError
-from rag_runtime.results import Answer, Document, Passage
+from rag_runtime.inference.verifier import Verifier
+from rag_runtime.results import Answer, Claim, Document, Passage
 from rag_runtime.retrieval.filters import Where
 from rag_runtime.retrieval.search import Query, search
 from rag_runtime.retrieval.snapshot import Snapshot
@@ -101,6 +103,17 @@ class Index:
         """The answer's text as it arrives. The stream's `answer` then gives the checked whole."""
         return AnswerStream(self._answer(Query(question, k, **options), recent_turns(history), stream=True))
 
+    def verify(self, text: str, passages: Sequence[Passage | str]) -> list[Claim]:
+        """Says of each claim in a text, such as your own LLM's, whether the passages support or contradict it.
+
+        A marker such as [2] names the passage that its claim is checked against first.
+        """
+        require_within_limits(text, passages)
+        return Checker(text, passages, self._read(lambda snapshot: snapshot.verifier)).claims()
+
+    async def averify(self, text: str, passages: Sequence[Passage | str]) -> list[Claim]:
+        return await asyncio.to_thread(self.verify, text, passages)
+
     async def asearch(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> list[Passage]:
         return await asyncio.to_thread(self.search, question, k, **options)
 
@@ -115,8 +128,9 @@ class Index:
         return AsyncAnswerStream(self.stream(question, k, history=history, **options))
 
     def load_models(self) -> None:
-        """Loads the embedder and the reranker now, so that the first question is not slow."""
+        """Loads the models now, so that the first question is not slow."""
         self._read(lambda snapshot: (snapshot.embedder.scale, snapshot.contents.reranker and snapshot.reranker.scale))
+        self._read(lambda snapshot: snapshot.verifier and snapshot.verifier.labels)
 
     def with_release(self, action: Callable[["Index"], Result]) -> Result:
         """Calls `action` with an index that is pinned to the current release, for reads that must agree."""
@@ -127,7 +141,11 @@ class Index:
         return self._read(pinned)
 
     def _answer(self, query: Query, turns: list[Turn], *, stream: bool) -> Generator[str, None, Answer]:
-        draft = self._read(lambda snapshot: draft_answer(snapshot, self.settings, query, turns))
+        def prepare(snapshot: Snapshot) -> tuple[Draft, Verifier | None]:
+            draft = draft_answer(snapshot, self.settings, query, turns)
+            return draft, snapshot.verifier if self.settings.llm and draft.needs_llm else None
+
+        draft, verifier = self._read(prepare)
         answer = draft.answer
         if self.settings.llm and draft.needs_llm:
             llm, started = Llm(self.settings.llm, self.settings), perf_counter()
@@ -136,7 +154,7 @@ class Index:
                 yield answer.text
             else:
                 prompt, budget = load_prompt(self.settings.prompt), self.settings.context_chars
-                answer = yield from generate(llm, prompt, query.question, draft, budget, stream=stream)
+                answer = yield from generate(llm, prompt, query.question, draft, budget, verifier, stream=stream)
             answer.timings["answer"] = perf_counter() - started
         else:
             yield answer.text

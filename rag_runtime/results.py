@@ -6,6 +6,7 @@ from typing import Literal
 from rag_runtime.document import FieldValue
 
 Status = Literal["answered", "unsure", "refused"]
+Verdict = Literal["supported", "unsupported", "contradicted"]
 Mode = Literal["extractive", "generated", "computed"]
 
 REFUSAL = "Insufficient information available in the documents."
@@ -42,6 +43,18 @@ class Citation:
 
 
 @dataclass(frozen=True)
+class Claim:
+    text: str  # one sentence, without its markers
+    verdict: Verdict
+    quote: str  # the sentence of a passage that bears most on it, if any does
+    passage: int | None  # the number of the quote's passage, from 1
+    start: int  # of the sentence, in the text that was checked
+    end: int
+    reason: str = ""  # why it is not supported
+    unchecked: str = ""  # what could not be checked, and why
+
+
+@dataclass(frozen=True)
 class Usage:
     """None means unknown."""
 
@@ -65,3 +78,4 @@ class Answer:
     status: Status = "answered"
     reason: str = ""  # why it is unsure or refused
     confidence: float | None = None  # the fitted chance that the evidence answers; None where no model judged it
+    claims: list[Claim] = field(default_factory=list)  # of a generated answer

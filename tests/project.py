@@ -84,8 +84,8 @@ class Project:
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
 
     def roll_back(self, release=None):
-        with writing(self.store, 0):
-            roll_back(self.store, rollback_target(self.store, release))
+        with writing(self.store, 0) as writer:
+            roll_back(writer, rollback_target(self.store, release))
 
     def prune(self):
         with writing(self.store, 0) as writer:

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +13,7 @@ from rag_assets.batches.staging import recipe_of, with_recipe
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.formats import FORMATS
 from rag_assets.parsing.jobs import Failed, Job, NotRead, Parsed, parse_all, parser_processes, read_file
+from rag_assets.parsing.scratch import erase_abandoned_scratch, scratch_folder
 from rag_assets.parsing.tools import require_pdf_parser
 from rag_runtime.document import Block, Box, PageSpan, ParsedDocument
 from rag_runtime.errors import RagError
@@ -76,10 +75,11 @@ class BatchParser:
         require_pdf_parser(options.pdf_parser)
         if self._pool is None or not self._pool.active:
             self._pool = parser_processes(core_count())
-        with TemporaryDirectory(prefix="rag-batch-") as folder:
+        erase_abandoned_scratch()
+        with scratch_folder() as folder:
             jobs = []
             for row in batch.to_pylist():
-                path = Path(folder, str(row["id"]))
+                path = folder / str(row["id"])
                 jobs.append(Job(row["id"], path, row["sha256"], path.write_bytes(row["data"]), formats[row["format"]]))
             rows: list[dict[str, Any]] = []
             for job, outcome in parse_all(jobs, options, recipe["timeout"], self._pool):

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from rag_assets.batches.installation import installation_id
+from rag_assets.indexing.own_files import own_files
 from rag_runtime.errors import RagError
 from rag_runtime.store.reader import Store
 
@@ -45,7 +46,7 @@ def work_on(store: Store, name: str, work: Callable[[Store, pa.Table], pa.Table]
         return 0
     store.files.write(_result(name), _serialised(work(store, batch)))
     if not store.files.exists(_input(name)):  # another worker's result was committed meanwhile
-        store.files.remove(_result(name))
+        store.files.remove([_result(name)])
     return len(batch)
 
 
@@ -54,14 +55,13 @@ def read_result(store: Store, name: str) -> pa.Table | None:
 
 
 def erase(store: Store, name: str) -> None:
-    store.files.remove(_input(name))  # first, so that a worker which is late sees that it is
-    store.files.remove(_result(name))
+    store.files.remove([_input(name)])  # first, so that a worker which is late sees that it is
+    store.files.remove([_result(name)])
 
 
 def erase_leftovers(store: Store) -> None:
     """Those of a failed run whose documents changed before its retry."""
-    for file in store.files.names(BATCHES):
-        store.files.remove(f"{BATCHES}/{file}")
+    store.files.remove(own_files(store, BATCHES))
 
 
 def _input(name: str) -> str:
@@ -84,5 +84,5 @@ def _read(store: Store, file: str) -> pa.Table | None:
     try:
         return None if data is None else pa.ipc.open_file(data).read_all()
     except (pa.ArrowException, OSError):
-        store.files.remove(file)
+        store.files.remove([file])
         raise RagError(f"{file} in the store {store} was damaged, and has been removed. Run again.") from None

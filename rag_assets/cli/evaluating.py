@@ -1,17 +1,18 @@
 """`rag evaluate` and `rag questions generate`."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from platformdirs import user_cache_path
 from rich.table import Table
 
 from rag_assets import progress
 from rag_assets.cli.options import JsonOption, StoreOption, require_extra
 from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, tell
 from rag_runtime import RagError, Settings
+from rag_runtime.file_names import printable
 from rag_runtime.store.reader import Store
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def evaluate(
     from rag_assets.defs.evaluation_assets import Evaluating
     from rag_assets.defs.instance import open_instance
     from rag_assets.evaluation import findings
-    from rag_assets.evaluation.report_copy import copy_report
+    from rag_assets.evaluation.report_files import copy_report
     from rag_assets.indexing.build import Request, plan
 
     build = plan(Request(store, rebuild=rebuild))
@@ -56,7 +57,7 @@ def evaluate(
                 release, decision = sequence.promote(build.request, evaluated.report, instance)
     report, page = evaluated.report, copy_report(build.store) or evaluated.page
     for problem in report.problems[:NOTES_SHOWN]:
-        tell(f"Line {problem.line} ({problem.question}): {problem.reason}", "yellow")
+        tell(f"Line {problem.line} ({problem.question}): {printable(problem.reason)}", "yellow")
     if as_json:
         return show_json(findings.as_json(report) | {"report": page, "promoted": release, "decision": decision})
     show(_table(report))
@@ -71,10 +72,11 @@ def _unpacked_corpus(questions: Path, build: "Build") -> Path | None:
     """A BEIR folder brings its own documents, which a store without any can use."""
     from rag_assets.evaluation.question_files import unpack_corpus
     from rag_assets.indexing.fingerprints import fingerprint
+    from rag_assets.indexing.permissions import private_cache
 
     if build.known_folder or "docs" in build.given or not (questions / "corpus.jsonl").is_file():
         return None
-    folder = user_cache_path("rag-assets") / "corpora" / fingerprint(str(questions.resolve()))
+    folder = private_cache("corpora") / fingerprint(str(questions.resolve()))
     unpack_corpus(questions, folder)
     return folder
 
@@ -109,10 +111,12 @@ def generate(
     """Draft a model-labelled question set from the indexed documents, with RAG_LLM."""
     require_extra("pipeline")
     from rag_assets.evaluation.drafting import draft_questions
+    from rag_assets.indexing.permissions import mode_of_extracts
 
     settings = Settings.load(store=store)
+    mode = mode_of_extracts(Store(settings.store))
     try:
-        file = output.open("x", encoding="utf-8")
+        file = open(output, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
     except OSError as error:
         raise RagError(f"Cannot create {output}: {error.strerror}. Name a new file with --output.") from None
     written, display = 0, ProgressBars()

@@ -4,12 +4,22 @@ import os
 import signal
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from rag_assets import progress
-from rag_assets.cli.options import HostOption, JsonOption, PortOption, StoreOption, require_extra, require_free_port
+from rag_assets.cli.options import (
+    HostOption,
+    JsonOption,
+    PortOption,
+    ProxyOption,
+    StoreOption,
+    require_extra,
+    require_free_port,
+    require_loopback_or_proxy,
+)
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError
 from rag_runtime.strategies import CHUNKERS, known_chunker
@@ -24,7 +34,9 @@ def index(
         list[str] | None, typer.Option(help=f"Serve this chunker ({', '.join(CHUNKERS)}) or all. Repeat it for more.")
     ] = None,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Redo everything, which also repairs damage.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Accept another folder, or an empty one.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Accept another folder, or the loss of most documents.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Publish settings that the question set shows to be worse.")
     ] = False,
@@ -70,17 +82,27 @@ def index(
         raise RagError(f"--strict is set, and {len(summary.failures):,} of the files are not indexed.")
 
 
-def ui(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOption = 3000) -> None:
+def ui(
+    store: StoreOption = None,
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 3000,
+    behind_proxy: ProxyOption = False,
+) -> None:
     """Run the Dagster UI, and the daemon that the schedule and the sensor need."""
     require_extra("pipeline")
+    require_loopback_or_proxy(host, behind_proxy)
     from rag_assets.defs.instance import dagster_home
     from rag_assets.indexing.build import Request, plan
+    from rag_assets.indexing.permissions import private_folder
 
     build = plan(Request(store))
     import rag_assets.defs.definitions as definitions  # a bad schedule fails here, with one line
 
     require_free_port(host, port)
-    os.environ.update(RAG_STORE=str(build.store), DAGSTER_HOME=str(dagster_home(build.store)))
+    home = dagster_home(build.store)
+    os.environ.update({"RAG_STORE": str(build.store), "DAGSTER_HOME": str(home), definitions.FOLDER: str(Path.cwd())})
+    # Dagster would let the working folder's .env beat flags and the environment, so it starts in one that has none.
+    os.chdir(private_folder(home / "storage"))
     command = ["dagster", "dev", "--module-name", definitions.__name__, "--host", host, "--port", str(port)]
     # A script's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -7,12 +7,17 @@ from typing import Annotated
 import typer
 
 from rag_runtime.errors import RagError
+from rag_runtime.server.hosts import is_loopback
 
 StoreOption = Annotated[str | None, typer.Option(help="A folder or an s3:// URL. Default: RAG_STORE, or data/store.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
+ProxyOption = Annotated[
+    bool,
+    typer.Option("--behind-proxy", help="Only a proxy that signs people in can reach --host, so allow any address."),
+]
 _SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "dagster_celery"}
 
 
@@ -20,6 +25,15 @@ def require_extra(extra: str) -> None:
     if find_spec(_SIGN_OF_EXTRA[extra]) is None:
         raise RagError(
             f'This command needs the "{extra}" extra. In a clone of the project, run: pip install ".[{extra}]"'
+        )
+
+
+def require_loopback_or_proxy(host: str, behind_proxy: bool) -> None:
+    """Refuses to offer other machines a page that has no login."""
+    if not (is_loopback(host) or behind_proxy):
+        raise RagError(
+            f"This page has no login, so other machines could read the documents through {host!r}. Listen on "
+            "127.0.0.1, or pass --behind-proxy if only a proxy that signs people in can reach that address."
         )
 
 

@@ -10,10 +10,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.text import Text
 
 from rag_assets.progress import Listener
+from rag_runtime.file_names import DIRECTION_CONTROLS, printable
 from rag_runtime.store.status import Note
 
 NOTES_SHOWN = 20
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(rf"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff{DIRECTION_CONTROLS}]")
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -40,7 +41,7 @@ def show_notes(heading: str, notes: Sequence[Note]) -> None:
     if notes:
         show(plain(f"\n{heading} ({len(notes):,})", "bold yellow"))
     for note in notes[:NOTES_SHOWN]:
-        show(plain(f"  {note.document}:", "bold"), note.reason)
+        show(plain(f"  {printable(note.document)}:", "bold"), printable(note.reason))
     if len(notes) > NOTES_SHOWN:
         show(f"  and {len(notes) - NOTES_SHOWN:,} more, which `rag status --json` lists.")
 

@@ -10,6 +10,7 @@ from rag_assets.cli.options import JsonOption, StoreOption
 from rag_assets.cli.output import plain, show, show_json, tell
 from rag_assets.conditions import parse_conditions
 from rag_runtime import Index, Passage
+from rag_runtime.file_names import printable
 
 Question = Annotated[str, typer.Argument(help="A question, or keywords.")]
 Count = Annotated[int | None, typer.Option("-k", "--k", help="How many passages. Default: RAG_PASSAGES, or 5.")]
@@ -81,11 +82,16 @@ def ask(
             if citation.marker == marker and answer.mode == "generated":
                 show(Padding(plain(f'"{" ".join(citation.quote.split())}"'), (0, 4), expand=False))
     for warning in answer.warnings:
-        tell(f"Warning: {warning}", "yellow")
+        if warning not in answer.text:
+            tell(f"Warning: {warning}", "yellow")
+    for unchecked in {claim.unchecked for claim in answer.claims} - {""}:
+        tell(unchecked)
 
 
 def _source(passage: Passage) -> str:
     pages = passage.pages
     place = "" if not pages else f", page {pages[0]}" if len(pages) == 1 else f", pages {pages[0]}–{pages[-1]}"
     place += f" (also in {', '.join(passage.copies)})" if passage.copies else ""
-    return passage.document + place + (" (described by a model)" if passage.metadata.get("generated") else "")
+    return printable(passage.document + place) + (
+        " (described by a model)" if passage.metadata.get("generated") else ""
+    )

@@ -14,15 +14,22 @@ from rag_assets.cli.options import JsonOption, StoreOption, require_extra
 from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError, Settings
 from rag_runtime.errors import StoreReadError
+from rag_runtime.file_names import printable
 from rag_runtime.store.manifest import Release
-from rag_runtime.store.reader import MODELS, Store
+from rag_runtime.store.reader import MODELS, REPAIR, Store
 from rag_runtime.store.status import notes
 
 
-def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
+def status(
+    store: StoreOption = None,
+    check: Annotated[bool, typer.Option("--check", help="Read every file of the store against its checksum.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Show the releases, the files that are not indexed, and the disk use."""
     opened = Store(Settings.load(store=store).store)
     pointer = opened.published()
+    if check:
+        return _check(opened, as_json)
     contents = opened.release(pointer.current).contents
     releases = []
     for release_id in pointer.history:
@@ -50,10 +57,10 @@ def status(store: StoreOption = None, as_json: JsonOption = False) -> None:
     facts.add_column(overflow="fold")
     for name, value in {
         "Store": f"{opened} ({decimal(size)}, of which models {decimal(models_size)})",
-        "Folder": contents.folder,
+        "Folder": printable(contents.folder),
         "Default": f"{contents.chunker} with {contents.retriever}",
         "Search": ", ".join(f"{name} {kind}" for name, kind in searches.items()),
-        "Models": ", ".join(f"{card.name} ({card.precision})" for card in contents.models()),
+        "Models": ", ".join(f"{card.name} ({card.precision})" for card in contents.models().values()),
     }.items():
         facts.add_row(name, plain(value))
     table = Table("", "Release (UTC)", "Documents", "Failed", "Chunks", box=None, pad_edge=False)
@@ -85,14 +92,14 @@ def rollback(
     returning = returning_documents(opened, target)
     if returning and not yes:
         tell(f"Release {target.id} holds documents that have since been removed ({len(returning):,}):", "yellow")
-        tell("\n".join(f"  {name}" for name in returning[:NOTES_SHOWN]), "")
+        tell("\n".join(f"  {printable(name)}" for name in returning[:NOTES_SHOWN]), "")
         print("Bring them back? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise RagError("Nothing was rolled back. Pass --yes to bring those documents back.")
-    with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout):
+    with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
         if not yes and not set(returning_documents(opened, target)) <= set(returning):
             raise RagError("More documents were removed while this command waited. Run it again.")
-        roll_back(opened, target)
+        roll_back(writer, target)
     if as_json:
         return show_json({"release": target.id, "returned": returning})
     show(f"Serving release {target.id}. It stands until the folder or a setting changes, or you run `rag index`.")
@@ -101,6 +108,7 @@ def rollback(
 def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Erase every release but the served one, and with them all text of removed documents."""
     require_extra("pipeline")
+    from rag_assets.defs.history import forget_removed_documents
     from rag_assets.indexing.prune import prune as prune_store
     from rag_assets.indexing.writer import writing
     from rag_assets.settings import RunSettings
@@ -111,10 +119,53 @@ def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
     with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
         before = opened.files.size()
         release = prune_store(writer)
+        held = opened.read(release.contents.documents, ["document"])["document"].to_pylist()
+        forget_removed_documents(opened, set(held))
     after = opened.files.size()
+    outdated = _warn_of_outdated_text(opened, release)
     if as_json:
-        return show_json({"release": release.id, "disk_bytes": after, "freed_bytes": max(0, before - after)})
+        freed = max(0, before - after)
+        return show_json({"release": release.id, "disk_bytes": after, "freed_bytes": freed, "not_erased": outdated})
     show(f"The store went from {decimal(before)} to {decimal(after)}. Its one release is now {release.id}.")
+
+
+def _check(store: Store, as_json: bool) -> None:
+    from rag_assets.indexing.checksums import Checksums
+    from rag_assets.indexing.damage import find_damage
+    from rag_assets.indexing.state import read_state
+
+    checksums, display = Checksums(store), ProgressBars()
+    with progress.watched_by(display), display.bars:
+        damage = list(find_damage(store, checksums, read_state(store), read_all=True).values())
+    checked, unknown = len(checksums.known), len(checksums.stamps().keys() - checksums.known.keys())
+    if as_json:
+        show_json({"checked": checked, "without_checksum": unknown, "damage": damage})
+    else:
+        show(f"Read {checked:,} files against their checksums, and every table through.")
+        if unknown:
+            show(f"{unknown:,} files have no checksum yet. `rag index` takes them.")
+        show(plain("\n".join(damage), "red") if damage else plain("Nothing is damaged.", "bold green"))
+    if damage:
+        raise RagError(f"The store is damaged. {REPAIR}")
+
+
+def _warn_of_outdated_text(store: Store, release: Release) -> list[str] | None:
+    """Returns the files whose deleted or edited text is still served, or None if the folder cannot be read."""
+    from rag_assets.indexing.lag import outdated_documents
+
+    try:
+        outdated = outdated_documents(store, release.contents)
+    except RagError as error:
+        tell(f"The text of files that were deleted since the last `rag index` is not erased. {error}", "yellow")
+        return None
+    if outdated:
+        tell(
+            f"Not erased: the text of files deleted or edited since the last `rag index` ({len(outdated):,}), "
+            "which is still served. Run `rag index`, and then `rag prune` again.",
+            "bold yellow",
+        )
+        tell("\n".join(f"  {printable(name)}" for name in outdated[:NOTES_SHOWN]), "")
+    return outdated
 
 
 def _described(release: Release, served: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortO
     require_extra("serve")
     import uvicorn
 
+    from rag_runtime.server.connections import ImpatientProtocol
     from rag_runtime.server.http_app import create_app
     from rag_runtime.server.service import Service
     from rag_runtime.server.settings import ServerSettings
@@ -25,7 +26,15 @@ def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortO
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(levelname)s:    %(message)s"))
     logging.getLogger("rag_runtime").addHandler(handler)
-    uvicorn.run(app, host=host, port=port, ws="none", server_header=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    uvicorn.run(
+        app,
+        host=host,
+        port=port,
+        http=ImpatientProtocol,
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
 
 
 def mcp(store: StoreOption = None) -> None:

@@ -1,7 +1,7 @@
 """A streamed answer, and its sources."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 
 import streamlit as st
@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from rag_assets.dashboard.markup import aside, counted, errors_shown, escaped, notice
 from rag_assets.dashboard.question_form import Asked, question_form
 from rag_assets.dashboard.sources import source_list
-from rag_runtime import Answer, Index, LlmError
+from rag_runtime import Answer, Claim, Index, LlmError
 
 ORIGINS = {
     "extractive": "Quoted from the documents",
@@ -55,17 +55,24 @@ def _answered(index: Index, asked: Asked, slot: DeltaGenerator) -> str:
         return notice(str(error), "error") + source_list(index, error.passages, [])
     cited = {citation.marker for citation in answer.citations}
     return (
-        _answer_text(answer.text, answer.status, cited)
+        _answer_text(answer.text, answer.status, cited, answer.claims)
         + notice(answer.reason, "info") * answer.refused
         + aside(_summary(answer))
-        + "".join(notice(warning, "warning") for warning in answer.warnings)
+        + "".join(map(aside, {claim.unchecked for claim in answer.claims} - {""}))
+        + "".join(notice(warning, "warning") for warning in answer.warnings if warning not in answer.text)
         + source_list(index, answer.passages, answer.citations)
     )
 
 
-def _answer_text(text: str, state: str, cited: Collection[int] = ()) -> str:
+def _answer_text(text: str, state: str, cited: Collection[int] = (), claims: Sequence[Claim] = ()) -> str:
     links = {f"[{number}]": f'<a class="rag-marker" href="#source-{number}">{number}</a>' for number in cited}
-    linked = re.sub(r"\[\d+\]", lambda marker: links.get(marker[0], marker[0]), escaped(text))
+    marked, reached = "", 0
+    for claim in (claim for claim in claims if claim.verdict != "supported"):
+        sentence = (
+            f'<mark class="{claim.verdict}" title="{claim.verdict}">{escaped(text[claim.start : claim.end])}</mark>'
+        )
+        marked, reached = marked + escaped(text[reached : claim.start]) + sentence, claim.end
+    linked = re.sub(r"\[\d+\]", lambda marker: links.get(marker[0], marker[0]), marked + escaped(text[reached:]))
     return f'<div class="rag-answer {state}" dir="auto">{linked}</div>'
 
 
@@ -73,6 +80,9 @@ def _summary(answer: Answer) -> str:
     usage = answer.usage
     origin = ORIGINS[answer.mode] if answer.status == "answered" else f"Unsure · {ORIGINS[answer.mode]}"
     parts = ["No answer" if answer.refused else origin, f"{answer.timings['total']:.2f} s"]
+    if answer.claims:
+        supported = sum(claim.verdict == "supported" for claim in answer.claims)
+        parts.append(f"{supported} of {counted(len(answer.claims), 'claim')} supported")
     if usage.prompt_tokens:
         parts.append(counted(usage.prompt_tokens + (usage.completion_tokens or 0), "token"))
     if usage.cost != 0:

@@ -1,10 +1,12 @@
 """Runs Streamlit in this process, with everything that would reach beyond the machine switched off."""
 
-from ipaddress import ip_address
 from pathlib import Path
 
 from streamlit import net_util
 from streamlit.web import bootstrap
+
+from rag_runtime.server.hosts import is_loopback
+from rag_runtime.server.settings import ServerSettings
 
 APP = Path(__file__).with_name("app.py")
 
@@ -30,17 +32,11 @@ _OPTIONS = {
 }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def launch(host: str, port: int) -> None:
     options = _OPTIONS | {"server.address": host, "server.port": port}
-    if is_loopback(host):  # against DNS rebinding
-        options["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", host]
+    names = ServerSettings.load().host_names
+    if names or is_loopback(host):  # against DNS rebinding
+        options["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", host, *names]
     # Streamlit looks up this machine's public address whenever a foreign page connects, and has no option for it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     bootstrap.load_config_options(options)

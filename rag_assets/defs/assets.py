@@ -74,7 +74,7 @@ def parsed_documents(context: dg.AssetExecutionContext, indexing: Indexing) -> d
 
 @dg.asset(group_name="indexing", kinds={"onnx"})
 def models(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
-    """The embedder and the reranker as ONNX files inside the store, so that a store is all an app needs."""
+    """The embedder and the other models as ONNX files inside the store, so that a store is all an app needs."""
     with reported_to(context.log):
         fetch_models(plan(indexing.request()))
     with indexing.writing(context.log) as (build, writer):

@@ -1,5 +1,7 @@
 """What the Dagster UI and daemon load. Loading needs no key, model or document."""
 
+import os
+
 import dagster as dg
 
 from rag_assets.defs.assets import INDEXING_ASSETS
@@ -10,6 +12,9 @@ from rag_assets.defs.resources import Indexing
 from rag_assets.defs.sequence import ASSET_JOBS
 from rag_assets.settings import RunSettings
 
+FOLDER = "RAG_UI_FOLDER"  # where `rag ui` was started, which relative paths and .env refer to
+if folder := os.environ.get(FOLDER):
+    os.chdir(folder)
 _settings = RunSettings.load()
 
 defs = dg.Definitions(

@@ -20,6 +20,7 @@ from rag_assets.evaluation.question_files import read_questions
 from rag_assets.evaluation.question_table import question_path, required_questions
 from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.report import Report, build_report
+from rag_assets.evaluation.report_files import require_no_foreign_report
 from rag_assets.evaluation.settings import EvaluationSettings
 from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.writer import writing
@@ -51,6 +52,7 @@ def check_before_evaluating(build: Build, evaluating: Evaluating) -> None:
     """Raises for a bad name, setting or question set while the store is still untouched."""
     strategies = _matrix(build, evaluating)
     questions = read_questions(question_path(build, evaluating.questions))
+    require_no_foreign_report(build.store.files)
     if evaluating.answers:
         _state_the_calls(len(strategies), questions)
     sequence.check_before_writing(build)

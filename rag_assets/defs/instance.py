@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from filelock import FileLock
 from platformdirs import user_state_path
 
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.indexing.permissions import PRIVATE, private_folder
 from rag_assets.settings import RunSettings
 from rag_runtime.errors import RagError
 from rag_runtime.store.reader import Store
@@ -35,7 +36,8 @@ def dagster_home(store: Store) -> Path:
     else:
         home = user_state_path("rag-assets") / "dagster" / fingerprint(str(store))
     try:
-        home.mkdir(parents=True, exist_ok=True)
+        home.mkdir(PRIVATE, parents=True, exist_ok=True)
+        make_private(home)
         if not (home / "dagster.yaml").exists():
             (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
     except OSError as error:
@@ -43,9 +45,18 @@ def dagster_home(store: Store) -> Path:
     return home.resolve()
 
 
-def open_instance(store: Store) -> dg.DagsterInstance:
+def make_private(home: Path) -> None:
+    """Closes the folders that name documents to other users. The home itself may be one that they need."""
+    for name in ("history", "storage", "schedules"):
+        with suppress(OSError):  # it is another user's, or the disk is full and it is not there to be read
+            private_folder(home / name)
+
+
+def open_instance(store: Store, *, with_logs: bool = False) -> dg.DagsterInstance:
     home = dagster_home(store)
-    overrides = {"telemetry": {"enabled": False}, "compute_logs": _NO_CAPTURE}
+    overrides: dict[str, object] = {"telemetry": {"enabled": False}} | (
+        {} if with_logs else {"compute_logs": _NO_CAPTURE}
+    )
     with FileLock(home / ".opening.lock"), storage_faults():  # two processes cannot both create its tables
         instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
         instance.run_storage, instance.event_log_storage  # noqa: B018  (opens them)

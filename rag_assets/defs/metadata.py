@@ -6,6 +6,7 @@ import dagster as dg
 import pyarrow as pa
 
 from rag_assets.indexing.work import Work
+from rag_runtime.file_names import printable
 from rag_runtime.store import sources
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import Store
@@ -48,7 +49,10 @@ def recall(work: Work) -> dict[str, Any]:
 def table(rows: pa.Table) -> dg.TableMetadataValue:
     """A table value, unlike Markdown, shows a file's name as plain text."""
     return dg.MetadataValue.table(
-        [dg.TableRecord(row) for row in rows.slice(0, ROWS_SHOWN).to_pylist()],
+        [
+            dg.TableRecord({name: printable(value) if isinstance(value, str) else value for name, value in row.items()})
+            for row in rows.slice(0, ROWS_SHOWN).to_pylist()
+        ],
         dg.TableSchema(
             [
                 dg.TableColumn(column.name, "int" if pa.types.is_integer(column.type) else "string")

@@ -1,16 +1,19 @@
 """The launchpad's settings. Keys and passwords have no place here, because Dagster stores each run's config."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 import dagster as dg
 from pydantic import Field
 
 from rag_assets import progress
+from rag_assets.defs.history import claim_run
 from rag_assets.defs.instance import require_cluster
 from rag_assets.indexing.build import Build, Request, plan
 from rag_assets.indexing.writer import Writer, writing
+from rag_assets.settings import RunSettings
 from rag_runtime.errors import RagError
+from rag_runtime.store.reader import Store
 
 _SWITCHES = ("store", "rebuild", "replace", "unattended", "force", "as_served", "threshold")
 
@@ -30,6 +33,7 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     document_prefix: str | None = None
     reranker: str | None = None
     splade: str | None = None
+    verifier: str | None = None
     precision: str | None = None
     retriever: str | None = None
     exact_up_to: int | None = None
@@ -39,12 +43,18 @@ class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
     ocr_languages: str | None = None
     vision_llm: str | None = None
     follow_links: bool | None = None
+    share_with: str | None = None
     rebuild: bool = Field(default=False, description="Redo the chosen assets, whatever their fingerprints say.")
-    replace: bool = Field(default=False, description="Accept another folder than the store's own, or an empty one.")
+    replace: bool = Field(default=False, description="Accept another folder, or the loss of most documents.")
     unattended: bool = Field(default=False, description="Leave a rollback in place unless something has changed since.")
     force: bool = Field(default=False, description="Publish even if the question set shows it to be worse.")
     as_served: bool = Field(default=False, description="Build with the served release's settings, whatever is set.")
     threshold: float | None = Field(default=None, description="A refusal threshold to publish with the release.")
+
+    def setup_for_execution(self, context: dg.InitResourceContext) -> None:
+        assert context.instance and context.run
+        with suppress(RagError):  # the step reports a bad setting
+            claim_run(context.instance, context.run.run_id, Store(RunSettings.load(store=self.store).store))
 
     @classmethod
     def asking(cls, request: Request) -> "Indexing":

@@ -11,7 +11,7 @@ from rag_assets.evaluation.cell import Cell, Measured
 from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.rows import Result
 from rag_assets.indexing.fingerprints import row_id
-from rag_runtime.answering.generation.llm import settings_for
+from rag_runtime.answering.generation.providers import settings_for
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.answering.replies import doubt_line
 from rag_runtime.inference.embedder import Embedder
@@ -30,7 +30,10 @@ class Task(NamedTuple):
     def text(self) -> str:
         """The answer's claims, without its markers and without the line that says it is unsure."""
         detail = self.answer.detail
-        return MARKER.sub("", detail["text"].replace(doubt_line(detail["reason"]), "")).strip()
+        text: str = detail["text"]
+        for note in (doubt_line(detail["reason"]), *detail["warnings"]):
+            text = text.replace(note, "")
+        return MARKER.sub("", text).strip()
 
     @property
     def contexts(self) -> list[str]:

@@ -22,7 +22,12 @@ def answer_id(cell: Cell, question: Question) -> int:
     if settings.llm:
         options = settings.model_dump(include={"llm", "llm_temperature", "llm_max_tokens", "context_chars"})
         server = settings.llm_base_url and settings.llm_base_url.get_secret_value()
-        writer = (options, server, load_prompt(settings.prompt).version)
+        writer = (
+            options,
+            server,
+            load_prompt(settings.prompt).version,
+            contents.verifier and contents.verifier.fingerprint,
+        )
     guard = (contents.reranker and contents.reranker.fingerprint, threshold(settings, contents))
     return row_id(cell.fingerprint, guard, settings.passages, writer, question.question)
 

@@ -25,7 +25,7 @@ def candidate(build: Build, writer: Writer, needed: Sequence[str]) -> Release:
             (known := writer.store.release(writer.state.candidate)).contents
         ) == identity(contents):
             return known
-    release = write_candidate(writer.store, contents)
+    release = write_candidate(writer, contents)
     writer.state.candidate = release.id
     writer.save()
     return release

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rag_assets.evaluation.locating import Locator
-from rag_assets.evaluation.question_table import ROLE, store_questions, stored_questions
+from rag_assets.evaluation.question_table import store_questions, stored_questions
 from rag_assets.evaluation.rows import ROWS, STAGES
 from rag_assets.indexing.writer import Writer
 from rag_runtime import Index, Settings
@@ -22,8 +22,8 @@ def drop_outdated_rows(writer: Writer, snapshots: set[str]) -> None:
             table.finish("")
 
 
-def erase_for_prune(writer: Writer) -> list[str]:
-    """Leaves only what comes from the served documents, and returns the roles of the tables that are left."""
+def erase_for_prune(writer: Writer) -> None:
+    """Leaves only what comes from the served documents."""
     served = writer.store.release(writer.store.published().current)
     drop_outdated_rows(writer, {served.contents.snapshot})
     if questions := stored_questions(writer):
@@ -35,4 +35,3 @@ def erase_for_prune(writer: Writer) -> list[str]:
             if not locator.locate(question.model_copy(update={"answerable": True}))[1]
         ]
         store_questions(writer, held, fresh=False)
-    return [ROLE, *STAGES]

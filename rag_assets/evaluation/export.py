@@ -11,7 +11,9 @@ from jinja2 import Environment, PackageLoader
 
 from rag_assets.evaluation.findings import as_json, failures, figure, findings
 from rag_assets.evaluation.report import Report
+from rag_assets.evaluation.report_files import require_no_foreign_report
 from rag_assets.indexing.lock import require_held
+from rag_runtime.file_names import printable
 from rag_runtime.store.reader import REPORTS, Store
 
 PAGE = f"{REPORTS}/report.html"
@@ -27,6 +29,7 @@ def export(store: Store, report: Report) -> str:
     ]
     questions = list(_question_rows(report))
     require_held(store)
+    require_no_foreign_report(store.files)
     store.files.write(f"{REPORTS}/cells.csv", _csv(cells))
     store.files.write(f"{REPORTS}/questions.csv", _csv(questions))
     store.files.write(f"{REPORTS}/report.json", json.dumps(as_json(report) | {"questions": questions}).encode())
@@ -43,7 +46,7 @@ def _question_rows(report: Report) -> Iterable[dict[str, Any]]:
                 "id": question.id,
                 "question": question.question,
                 "answer": result.answer["text"] if result.answer else None,
-                "documents": "; ".join(dict.fromkeys(passage["document"] for passage in result.passages)),
+                "documents": "; ".join(dict.fromkeys(printable(passage["document"]) for passage in result.passages)),
                 "failures": " ".join(f"{metric}: {reason}" for metric, reason in result.failures.items()),
                 **result.scores,
             }
@@ -67,6 +70,7 @@ def _page(report: Report) -> str:
         findings=findings(report),
         failures=failures(report),
         figure=figure,
+        printable=printable,
         log10=math.log10,
         metrics=list(dict.fromkeys(name for cell in report.cells for name in cell.metrics)),
     )

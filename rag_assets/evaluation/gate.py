@@ -2,7 +2,7 @@
 
 from rag_assets.evaluation.cell import Cell, Strategy
 from rag_assets.evaluation.metrics import deciding_metric
-from rag_assets.evaluation.question_table import stored_questions
+from rag_assets.evaluation.question_table import ROLE, stored_questions
 from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.retrieval_scores import retrieval_id, score_retrieval
 from rag_assets.evaluation.statistics import ALPHA, sign_flip_p
@@ -12,6 +12,7 @@ from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Contents, Release
 
 QUESTIONS_NAMED = 20
+_WITHOUT_EFFECT = ("docs", "chunkers", "share_with", "verifier")  # on what a search finds
 
 
 def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
@@ -19,6 +20,11 @@ def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
     served = build.served
     if served is None or _recipe(served.contents) == _recipe(candidate.contents):
         return None
+    if ROLE in writer.state.tables and not writer.current(ROLE):
+        return (
+            "The new settings were not published: the store's question set is damaged or gone, so they cannot be "
+            "measured. Store it again with `rag evaluate QUESTIONS`, or pass --force."
+        )
     if not (questions := stored_questions(writer)):
         return None
     cells = [Cell(build, one, Strategy(one.contents.chunker, one.contents.retriever)) for one in (served, candidate)]
@@ -48,8 +54,8 @@ def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
 
 
 def _recipe(contents: Contents) -> object:
-    settings = {name: value for name, value in contents.settings.items() if name not in ("docs", "chunkers")}
-    return settings, [card.fingerprint for card in contents.models()]
+    settings = {name: value for name, value in contents.settings.items() if name not in _WITHOUT_EFFECT}
+    return settings, [card.fingerprint for role, card in contents.models().items() if role not in _WITHOUT_EFFECT]
 
 
 def _scores(cell: Cell, questions: list[Question]) -> list[dict[str, float]]:

@@ -12,7 +12,8 @@ from ragas.metrics.collections import AnswerRelevancy, ContextPrecision, Context
 from rag_assets.evaluation.settings import EvaluationSettings
 from rag_runtime import LlmError, Settings
 from rag_runtime.answering.generation.json_replies import object_in
-from rag_runtime.answering.generation.llm import Llm, settings_for
+from rag_runtime.answering.generation.llm import Llm
+from rag_runtime.answering.generation.providers import settings_for
 from rag_runtime.inference.embedder import Embedder
 
 RATE_LIMIT_ATTEMPTS = 6
@@ -70,9 +71,9 @@ class Judge:
     def __init__(self, evaluation: EvaluationSettings, settings: Settings, embedder: Embedder) -> None:
         assert evaluation.judge is not None
         settings = settings_for(evaluation.judge, settings, evaluation.judge_base_url, evaluation.judge_api_key)
-        tokens = max(settings.llm_max_tokens, LEAST_TOKENS)
-        settings = settings.model_copy(update={"llm_temperature": 0, "llm_max_tokens": tokens})
-        self._llm = _JudgeLlm(Llm(evaluation.judge, settings, rate_limit_attempts=RATE_LIMIT_ATTEMPTS))
+        settings = settings.model_copy(update={"llm_temperature": 0})
+        llm = Llm(evaluation.judge, settings, rate_limit_attempts=RATE_LIMIT_ATTEMPTS, least_tokens=LEAST_TOKENS)
+        self._llm = _JudgeLlm(llm)
         self._embeddings = _Embeddings(embedder)
 
     def score(self, metric: str, question: str, answer: str, reference: str | None, contexts: list[str]) -> float:

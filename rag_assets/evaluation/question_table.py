@@ -10,7 +10,7 @@ from rag_assets.evaluation.questions import Question
 from rag_assets.evaluation.settings import EvaluationSettings
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.fingerprints import fingerprint, row_id
-from rag_assets.indexing.state import read_state
+from rag_assets.indexing.recovery import recovered_state
 from rag_assets.indexing.work import Work
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import RagError
@@ -22,8 +22,11 @@ _SCHEMA = pa.schema([("id", pa.int64()), ("line", pa.int32()), ("question", pa.s
 
 def question_path(build: Build, given: str | None) -> Path:
     """The one given, else RAG_QUESTIONS, else the one last used."""
-    name = EvaluationSettings.load(questions=given).questions or read_state(build.store).questions or DEFAULT_QUESTIONS
-    return Path(name).expanduser().resolve()
+    state = recovered_state(build.store)
+    name = EvaluationSettings.load(questions=given).questions or state.questions
+    if not name and state.finished(ROLE):  # the default must not take the place of the user's set
+        raise RagError("The store has lost its note of the question set's file. Name it: `rag evaluate QUESTIONS`.")
+    return Path(name or DEFAULT_QUESTIONS).expanduser().resolve()
 
 
 def update_questions(build: Build, writer: Writer, given: str | None) -> Work:

@@ -1,15 +1,18 @@
 """Works out what one run is to build: flags beat the environment, which beats what the store remembers."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from rag_assets.indexing.lock import require_own_folder
+from rag_assets.indexing.recovery import last_served
 from rag_assets.indexing.state import read_state
 from rag_assets.models.catalogues import FLASHRANK
 from rag_assets.settings import NO_RERANKER, BuildSettings, RunSettings
 from rag_runtime.errors import RagError, StoreReadError
-from rag_runtime.store.manifest import Release
+from rag_runtime.store.location import require_utf8
+from rag_runtime.store.manifest import MODEL_ROLES, Release
 from rag_runtime.store.reader import Store
 from rag_runtime.strategies import CHUNKERS, DEFAULT_CHUNKER, RERANK
 
@@ -49,7 +52,7 @@ def plan(request: Request) -> Build:
     store = Store(run.store)
     require_own_folder(store)
     try:
-        served = store.served()
+        served = last_served(store)
     except StoreReadError:
         if not request.rebuild:
             raise
@@ -63,8 +66,10 @@ def plan(request: Request) -> Build:
     elif state.listing:
         remembered = {"docs": state.listing.folder}
 
+    if docs := request.settings.get("docs") or os.environ.get("RAG_DOCS"):
+        require_utf8(docs, "documents folder")
     given = BuildSettings.load(**request.settings).model_dump(mode="json", exclude_unset=True)
-    given |= {name: _model_name(given[name]) for name in ("embedder", "reranker", "splade") if given.get(name)}
+    given |= {name: _model_name(given[name]) for name in MODEL_ROLES if given.get(name)}
     if "docs" in given:
         given["docs"] = _absolute(given["docs"])
     values = BuildSettings.model_construct().model_dump(mode="json")
@@ -75,6 +80,7 @@ def plan(request: Request) -> Build:
         values |= {"query_prefix": None, "document_prefix": None}  # they were for the other model
     values |= given
     values["docs"] = _absolute(values["docs"])
+    require_utf8(values["docs"], "documents folder")
     _reconcile_chunkers(values, given)
     _reconcile_reranker(values, given, remembered)
     settings = BuildSettings.load(**values)

@@ -1,35 +1,41 @@
 """Removes whatever no kept release and no unfinished work needs."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from rag_assets.indexing.damage import readable_releases, release_parts
 from rag_assets.indexing.fingerprints import fingerprint
 from rag_assets.indexing.lock import confirm_held
+from rag_assets.indexing.own_files import DRAFT, model_folder, own_files, part_of, table_folder
 from rag_assets.indexing.table_edit import drop_untagged_versions
 from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Release
-from rag_runtime.store.reader import MODELS, RELEASES, TABLES, reading
+from rag_runtime.store.reader import MODELS, RELEASES, REPORTS, TABLES, Store, reading
 
 _NO_COMPACTION = {"target_rows_per_fragment": 1, "materialize_deletions": False}
 
 
 def clean_up(writer: Writer) -> None:
     store, state = writer.store, writer.state
-    kept = _kept_releases(writer)
-    tags: dict[str, set[str]] = defaultdict(set, {table.name: set() for table in state.tables.values()})
+    pointer = store.pointer()
+    kept = readable_releases(store, pointer.history if pointer else [])
+    kept += sound_releases(writer, filter(None, [state.candidate]))
+    in_work = [table.name for table in state.tables.values() if writer.has_table(table.name)]
+    tags: dict[str, set[str]] = defaultdict(set, {name: set() for name in in_work})
     for release in kept:
         for ref in release.contents.tables().values():
             tags[ref.name].add(release.id)
-    models = {card.fingerprint for release in kept for card in release.contents.models()}
-    models |= {card.fingerprint for card in state.models.values()}
-
+    needed = {*map(table_folder, tags), *map(model_folder, state.models.values())}.union(*map(release_parts, kept))
     # Manifests go first, so that none is ever left naming something that is gone.
-    _keep_only(writer, RELEASES, {f"{release.id}.json" for release in kept})
-    _keep_only(writer, TABLES, {f"{name}.lance" for name in tags} | {"__manifest"})
-    _keep_only(writer, MODELS, models)
-    for folder in ("", "work", *(f"{MODELS}/{model}" for model in models)):
-        _keep_only(writer, folder, {name for name in store.files.names(folder) if not name.endswith(".draft")})
+    for folder in (RELEASES, TABLES, MODELS):
+        litter = [name for name in own_files(store, folder) if part_of(name) not in needed or DRAFT.fullmatch(name)]
+        erase(store, litter)
+        for part in set(map(part_of, litter)) - needed:
+            store.files.remove_empty(part)
+    for folder in ("", "work/", f"{REPORTS}/"):
+        erase(store, [folder + name for name in store.files.names(folder) if DRAFT.fullmatch(name)])
 
     tidy = fingerprint({name: sorted(ids) for name, ids in tags.items()})
     if state.tidied != tidy:
@@ -38,21 +44,17 @@ def clean_up(writer: Writer) -> None:
                 _drop_old_versions(writer, name, releases)
         state.tidied = tidy
         writer.save()
+    writer.record_checksums()
 
 
-def _kept_releases(writer: Writer) -> list[Release]:
-    pointer = writer.store.pointer()
-    kept = []
-    for release_id in [*(pointer.history if pointer else []), *filter(None, [writer.state.candidate])]:
-        with suppress(StoreReadError):
-            kept.append(writer.store.release(release_id))
-    return kept
+def sound_releases(writer: Writer, ids: Iterable[str]) -> list[Release]:
+    return list(filter(writer.is_sound, readable_releases(writer.store, ids)))
 
 
-def _keep_only(writer: Writer, folder: str, names: set[str]) -> None:
-    for name in set(writer.store.files.names(folder)) - names:
-        confirm_held(writer.store)
-        writer.store.files.remove(f"{folder}/{name}".lstrip("/"))
+def erase(store: Store, names: Collection[str]) -> None:
+    if names:
+        confirm_held(store)
+        store.files.remove(names)
 
 
 def _drop_old_versions(writer: Writer, name: str, releases: set[str]) -> None:

@@ -1,6 +1,7 @@
 """The `parsed_documents` stage: makes the documents table list the folder as it is now."""
 
 import json
+import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,9 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rag_assets import progress
 from rag_assets.indexing.build import Build
+from rag_assets.indexing.damage import find_damage
 from rag_assets.indexing.fingerprints import LISTING_VERSION, fingerprint, row_id
 from rag_assets.indexing.parsed import ParsedContents, Row, is_due, parser_fingerprints
+from rag_assets.indexing.removals import COMPARED, require_consent
 from rag_assets.indexing.scan import File, Scan, scan
 from rag_assets.indexing.state import Listing
 from rag_assets.indexing.work import Work
@@ -20,6 +24,7 @@ from rag_assets.indexing.writer import Writer
 from rag_assets.parsing.formats import format_of
 from rag_runtime.document import FieldValue
 from rag_runtime.errors import StoreReadError
+from rag_runtime.file_names import DIRECTION_CONTROLS
 from rag_runtime.store.schemas import DOCUMENTS
 
 ACCESS_RETRY_SECONDS = 300  # for the schedule and the sensor, to which an I/O error looks like no change
@@ -27,10 +32,17 @@ KEPT = "Its last indexed version stays in service."
 
 
 def update_documents(build: Build, writer: Writer) -> Work:
+    if build.request.rebuild:  # so that no earlier release is kept with damage that only reading shows
+        writer.damaged = find_damage(build.store, writer.checksums, writer.state, read_all=True)
+        writer.checksums.save()
+    for reason in writer.damaged.values():
+        progress.note(f"{reason} What needs it is made again.")
     found = scan(build)
     scan_ids = _scan_ids(build, found)
     scanned, listing, ref = _scan_fingerprint(found, scan_ids), writer.state.listing, writer.current("documents")
     if ref and listing and not build.request.rebuild and _is_current(build, writer, scanned):
+        if build.served is None or build.served.contents.snapshot != ref.fingerprint:  # as after a rollback
+            require_consent(build, writer, build.store.read(ref, COMPARED))
         listing.folder, listing.signature = str(build.folder), found.signature
         writer.save()
         return Work(ref)
@@ -46,9 +58,10 @@ def update_documents(build: Build, writer: Writer) -> Work:
         del found.files[name], scan_ids[name]
         found.inaccessible[name] = reason
     others = previous.filter(~pc.field("id").isin(settled["id"])).to_pylist()
-    changed = _rows(build, found, scan_ids, contents, {row["document"]: row for row in others})
+    changed = _rows(found, scan_ids, contents, {row["document"]: row for row in others})
     rows = pa.concat_tables([settled, pa.Table.from_pylist(changed, DOCUMENTS)])
 
+    require_consent(build, writer, rows)
     table, ids = writer.edit("documents", DOCUMENTS, fresh=build.request.rebuild), rows["id"].to_numpy()
     new = rows.filter(~table.sound_ids().holds(ids))
     table.append(new)
@@ -98,7 +111,7 @@ def _scan_fingerprint(found: Scan, scan_ids: dict[str, int]) -> str:
 
 
 def _previous_rows(build: Build, writer: Writer) -> pa.Table:
-    sources = [writer.current("documents"), build.served.contents.documents if build.served else None]
+    sources = [writer.current("documents"), writer.served_table(build.served, "documents")]
     for ref in filter(None, sources):
         with suppress(StoreReadError):
             return build.store.read(ref, DOCUMENTS.names).cast(DOCUMENTS)
@@ -120,9 +133,7 @@ def _is_final(parsed: Row) -> bool:
     return parsed["retry_at"] is None and not parsed["awaits"]
 
 
-def _rows(
-    build: Build, found: Scan, scan_ids: dict[str, int], contents: ParsedContents, previous: dict[str, Row]
-) -> list[Row]:
+def _rows(found: Scan, scan_ids: dict[str, int], contents: ParsedContents, previous: dict[str, Row]) -> list[Row]:
     rows = {name: _failure(name, reason) for name, reason in (found.skipped | found.inaccessible).items()}
     for name, file in found.files.items():
         job = contents.job(name, file)
@@ -135,8 +146,7 @@ def _rows(
         for name, row in previous.items()
         if row["failure"] is None and (reason := _access_problem(name, found.inaccessible))
     }
-    if build.served:
-        contents.recover([previous[name]["parsed_id"] for name in at_risk], build.served.contents.parsed)
+    contents.recover(previous[name]["parsed_id"] for name in at_risk)
     for name, reason in at_risk.items():
         if previous[name]["parsed_id"] in contents.rows:
             earlier = [warning for warning in previous[name]["warnings"] if not warning.endswith(KEPT)]
@@ -151,6 +161,10 @@ def _access_problem(name: str, inaccessible: dict[str, str]) -> str | None:
     return next((inaccessible[place] for place in places if place in inaccessible), None)
 
 
+def _title_from(stem: str) -> str:
+    return " ".join(re.sub(f"[{DIRECTION_CONTROLS}]", "", stem).replace("_", " ").split())
+
+
 def _failure(name: str, reason: str) -> Row:
     return dict.fromkeys(DOCUMENTS.names) | {"document": name, "failure": reason, "warnings": [], "characters": 0}
 
@@ -160,7 +174,7 @@ def _file_row(name: str, file: File, format_name: str, parsed: Row, previous: Ro
         return _failure(name, parsed["failure"]) | {"sha256": file.sha256, "parsed_id": parsed["id"]}
     path = PurePosixPath(name)
     own_fields: dict[str, FieldValue] = json.loads(parsed["fields"]) | file.fields
-    title = str(own_fields.pop("title", "") or parsed["title"] or " ".join(path.stem.replace("_", " ").split()))
+    title = str(own_fields.pop("title", "") or parsed["title"] or _title_from(path.stem))
     modified = datetime.fromtimestamp(file.modified_ns // 10**9, UTC).date().isoformat()
     if previous and previous["sha256"] == file.sha256 and previous["metadata"]:
         modified = json.loads(previous["metadata"])["modified"]  # touching a file does not modify it

@@ -40,7 +40,7 @@ def update_encodings(
     progress.report(task, 0, len(missing))
     for ids in missing.batches(PLANNED_AT_ONCE):
         wanted = chunks.take(ids, _KEYS)
-        for donor in _donors(build, role, table):
+        for donor in _donors(build, writer, role, table):
             wanted = _reuse(build, table, donor, wanted, schema.names[2:])
         done += len(ids) - len(wanted)
         batches = list(_batches(wanted))
@@ -56,10 +56,10 @@ def update_encodings(
     return Work(table.finish(fingerprint), len(missing), embedded=embedded)
 
 
-def _donors(build: Build, role: str, table: TableEdit) -> list[TableRef]:
+def _donors(build: Build, writer: Writer, role: str, table: TableEdit) -> list[TableRef]:
     """After a rollback, the served release may hold rows that are wanted again."""
     own = table.now()
-    served = build.served.contents.tables().get(role) if build.served and not build.request.rebuild else None
+    served = None if build.request.rebuild else writer.served_table(build.served, role)
     is_another = served and served.lineage == own.lineage and (served.name, served.version) != (own.name, own.version)
     return [own, served] if served and is_another else [own]
 

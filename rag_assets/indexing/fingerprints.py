@@ -3,9 +3,12 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rag_assets.settings import BuildSettings
+from rag_runtime.store.manifest import ModelCard
+
+if TYPE_CHECKING:  # `rag status --check` runs without the pipeline's libraries
+    from rag_assets.settings import BuildSettings
 
 # Raise one when its stage's output changes. Parsers have theirs in parsing/formats.py.
 LISTING_VERSION = 1
@@ -21,6 +24,12 @@ def fingerprint(*parts: Any) -> str:
 
 def row_id(*parts: Any) -> int:
     return int.from_bytes(_digest(parts)[:8], "big") >> 1
+
+
+def model_fingerprint(card: ModelCard, digests: list[str | None]) -> str:
+    """Names a stored model by the SHA-256 of each of its files, and by what its card says of how to run it."""
+    fields = card.model_dump(exclude={"name", "source", "has_data_file"})
+    return fingerprint(fields | {"fingerprint": fingerprint(digests)})
 
 
 def _digest(parts: Any) -> bytes:
@@ -42,7 +51,7 @@ class Expected:
         return {stage: value for stage, value in vars(self).items() if value and stage != "chunking"}
 
 
-def expected(chunker: str, settings: BuildSettings, snapshot: str, embedder: str, splade: str | None) -> Expected:
+def expected(chunker: str, settings: "BuildSettings", snapshot: str, embedder: str, splade: str | None) -> Expected:
     depends_on = {
         "structured": (),
         "semantic": (settings.semantic_percentile, embedder),

@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.indexing.permissions import READ, Barrier, barriers_above, barriers_of
 from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.formats import format_of
@@ -29,6 +30,7 @@ class Folder:
     sidecars: dict[str, str] = field(default_factory=dict)  # a document's path, to its sidecar's
     skipped: dict[str, str] = field(default_factory=dict)  # why each will never be read as it is
     inaccessible: dict[str, str] = field(default_factory=dict)  # files and subfolders that may well be intact
+    barriers: set[Barrier] = field(default_factory=set)  # to other users' reading the documents
 
     def is_empty(self) -> bool:
         """An unmounted drive's folder may still hold a stray file."""
@@ -36,7 +38,7 @@ class Folder:
 
     def signature(self) -> str:
         """Changes when any file does."""
-        return fingerprint(str(self.root), self.files, self.skipped, self.inaccessible)
+        return fingerprint(str(self.root), self.files, self.skipped, self.inaccessible, sorted(self.barriers))
 
 
 def stamp(status: os.stat_result) -> Stamp:
@@ -51,11 +53,13 @@ def list_folder(root: Path, *, store: Path | None, follow_links: bool) -> Folder
     folder = Folder(root)
     ignored = _ignored(root)
     visited = {root}
+    holders: set[Path] = set()  # the folders that documents lie in
     pending = [""]
     while pending:
         parent = pending.pop()
+        directory = root / parent
         try:
-            entries = sorted(os.scandir(root / parent), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
         except OSError as error:
             if not parent:
                 raise RagError(f"The documents folder {root} cannot be read: {error.strerror}.") from error
@@ -82,12 +86,16 @@ def list_folder(root: Path, *, store: Path | None, follow_links: bool) -> Folder
                     pending.append(f"{name}/")
                 elif stat.S_ISREG((status := entry.stat()).st_mode):
                     folder.files[name] = stamp(status)
+                    if format_of(name) or name.lower().endswith(SIDECAR_SUFFIXES):
+                        folder.barriers |= barriers_of(status, READ)
+                        holders.add(Path(entry.path).resolve().parent if entry.is_symlink() else directory)
                 else:
                     folder.skipped[name] = "It is a pipe, socket or device, not a file. Remove it from the folder."
             except FileNotFoundError:
                 continue
             except OSError as error:
                 folder.inaccessible[name] = access_problem(error)
+    folder.barriers |= barriers_above(holders)
     for name in folder.files:
         for suffix in SIDECAR_SUFFIXES:
             if name.lower().endswith(suffix) and name[: -len(suffix)] in folder.files:

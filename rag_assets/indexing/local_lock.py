@@ -2,6 +2,7 @@
 
 from filelock import FileLock, Timeout
 
+from rag_assets.indexing.full_disk import unless_full
 from rag_assets.indexing.lease import LOCK
 from rag_runtime.store.local_files import LocalFiles
 
@@ -23,7 +24,8 @@ class LocalLock:
         except Timeout:
             return False
         try:
-            self._files.write(HOLDER, holder.encode())
+            with unless_full():  # `rag prune` must get the lock to make room
+                self._files.write(HOLDER, holder.encode())
         except BaseException:
             self._lock.release()
             raise
@@ -31,7 +33,7 @@ class LocalLock:
 
     def release(self) -> None:
         try:
-            self._files.remove(HOLDER)
+            self._files.remove([HOLDER])
         finally:
             self._lock.release()
 

@@ -21,7 +21,6 @@ from rag_assets.parsing.tools import is_available
 from rag_runtime.document import ParsedDocument
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.lookup import Lookup
-from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.schemas import PARSED, parsed_columns
 
 Row = dict[str, Any]
@@ -54,6 +53,7 @@ class ParsedContents:
         self._parsers = parser_fingerprints(build)
         self.table = writer.edit("parsed", PARSED, fresh=build.request.rebuild)
         self.rows: dict[int, Row] = {row["id"]: row for row in build.store.read(self.table.now(), _SUMMARY).to_pylist()}
+        self._served = writer.served_table(build.served, "parsed")
         self.files_parsed = 0
 
     def job(self, name: str, file: File) -> Job:
@@ -66,8 +66,8 @@ class ParsedContents:
     def parse_missing(self, files: dict[str, File]) -> dict[str, str]:
         """Returns the files whose contents are still unknown, with the reasons."""
         jobs = {name: self.job(name, file) for name, file in files.items()}
-        if self._build.served and not self._build.request.rebuild:
-            self.recover([job.id for job in jobs.values()], self._build.served.contents.parsed)
+        if not self._build.request.rebuild:
+            self.recover(job.id for job in jobs.values())
         waiting = {name: job for name, job in jobs.items() if self._needs_parsing(job.id)}
         unread: dict[str, str] = {}
         while waiting:
@@ -78,13 +78,13 @@ class ParsedContents:
             waiting = {name: job for name, job in waiting.items() if job.id in problems and name not in unread}
         return unread
 
-    def recover(self, ids: Iterable[int], source: TableRef) -> None:
-        """Copies those rows that this table lacks from an older one, as far as that is readable."""
+    def recover(self, ids: Iterable[int]) -> None:
+        """Copies those rows that this table lacks from the served one, as far as that is readable."""
         missing = sorted(set(ids) - set(self.rows))
-        if not missing:
+        if not missing or not self._served:
             return
         with suppress(StoreReadError):
-            lookup = Lookup(self._build.store, source)
+            lookup = Lookup(self._build.store, self._served)
             held = list(compress(missing, lookup.runs.holds(missing)))
             for first in range(0, len(held), RECOVERED_AT_ONCE):
                 rows = lookup.take(held[first : first + RECOVERED_AT_ONCE], PARSED.names)

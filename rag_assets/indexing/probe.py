@@ -18,7 +18,7 @@ def require_conditional_writes(files: S3Files) -> None:
         header = _broken_header(files, name)
     finally:
         with suppress(StoreUnavailableError):
-            files.remove(name)
+            files.remove([name])
     if header:
         raise RagError(
             f"The S3 server {files.server} does not honour conditional writes ({header}), so two writers could "

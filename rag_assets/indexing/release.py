@@ -2,23 +2,24 @@
 
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.checks import STAGE_ASSETS, failure_message, faults
-from rag_assets.indexing.cleanup import clean_up
-from rag_assets.indexing.lock import require_held, write_record
-from rag_assets.indexing.models import current_card, recipe_key
+from rag_assets.indexing.cleanup import clean_up, sound_releases
+from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.models import current_card, current_verifier, recipe_key
+from rag_assets.indexing.own_files import manifest_name, table_folder
+from rag_assets.indexing.recovery import move_pointer
 from rag_assets.indexing.state import LastRun
 from rag_assets.indexing.triggers import code_signature
 from rag_assets.indexing.upstream import upstream
 from rag_assets.indexing.writer import Writer
 from rag_assets.settings import NO_RERANKER
-from rag_runtime.errors import RagError, StoreReadError
+from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import ChunkerTables, Contents, Pointer, Release, TableRef
-from rag_runtime.store.reader import POINTER, RELEASES, TABLES, Store
+from rag_runtime.store.reader import Store
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,20 @@ Gate = Callable[[Build, Writer, Release], str | None]
 
 def update_release(build: Build, writer: Writer, gate: Gate) -> Outcome:
     contents = assemble(build, writer, build.settings.served_chunkers)
-    served = build.served
+    served = build.served if build.served and writer.is_sound(build.served) else None
     if served and is_served(build, contents):
         outcome = Outcome(served, False, "Nothing has changed.")
     elif served and build.request.unattended and _would_undo_rollback(build.store, contents):
         outcome = Outcome(served, False, "Nothing has changed since the rollback, so it stands.")
     else:
-        release = write_candidate(build.store, contents)
+        release = write_candidate(writer, contents)
         if served and not build.request.force and (objection := gate(build, writer, release)):
             writer.state.rejected = recipe_key(build)
             writer.save()
             return Outcome(served, False, objection, rejected=True)
         publish(build.store, release.id, build.run.keep_releases)
         outcome = Outcome(release, True, "Published.")
+    _retire_damaged(writer)
     clean_up(writer)
     record_run(build, writer)
     return outcome
@@ -99,6 +101,7 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
         embedder=source.embedder,
         reranker=reranker,
         splade=source.splade,
+        verifier=current_verifier(build, writer),
         chunker=settings.chunker if settings.chunker in chunkers else chunkers[0],
         retriever=settings.retriever,
         rerank_threshold=rerank_threshold,
@@ -110,16 +113,17 @@ def assemble(build: Build, writer: Writer, chunkers: Sequence[str]) -> Contents:
     )
 
 
-def write_candidate(store: Store, contents: Contents) -> Release:
+def write_candidate(writer: Writer, contents: Contents) -> Release:
     """A release that can be opened by its id, and that nobody is served until it is published."""
-    now = datetime.now(UTC)
+    store, now = writer.store, datetime.now(UTC)
     release = Release(id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents)
     for ref in contents.tables().values():
         _tag(store, ref, release.id)
         # LanceDB leaves flushing to the system, which a power cut would not wait for.
-        store.files.flush(f"{TABLES}/{ref.name}.lance")
+        store.files.flush(table_folder(ref.name))
     require_held(store)
-    store.files.write(f"{RELEASES}/{release.id}.json", release.model_dump_json(indent=1).encode())
+    store.files.write(manifest_name(release.id), release.model_dump_json(indent=1).encode())
+    writer.record_checksums()
     return release
 
 
@@ -135,19 +139,20 @@ def _tag(store: Store, ref: TableRef, release_id: str) -> None:
 
 
 def publish(store: Store, release_id: str, keep: int) -> None:
-    pointer = None
-    with suppress(StoreReadError):
-        pointer = store.pointer()
+    pointer = store.pointer()
     # Readers may be in mid-query on the release that was current, however old it is.
     older = [pointer.current, *pointer.history] if pointer else []
     history = sorted(list(dict.fromkeys([release_id, *older]))[:keep], key=[release_id, *older[1:]].index)
     replaced = pointer.replaced | {release_id: pointer.current} if pointer else {}
-    replaced = {new: old for new, old in replaced.items() if new in history and old in history}
-    move_pointer(store, Pointer(current=release_id, history=history, replaced=replaced))
+    move_pointer(store, Pointer(current=release_id, history=history, replaced=replaced).keeping(history))
 
 
-def move_pointer(store: Store, pointer: Pointer) -> None:
-    write_record(store, POINTER, pointer.model_dump_json(indent=1).encode())
+def _retire_damaged(writer: Writer) -> None:
+    """Stops keeping the earlier releases that a rollback could not serve as they were."""
+    if writer.damaged:
+        pointer = writer.store.published()
+        sound = [release.id for release in sound_releases(writer, pointer.history)]
+        move_pointer(writer.store, pointer.keeping([pointer.current, *sound]))
 
 
 def is_served(build: Build, contents: Contents) -> bool:

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from rag_assets.indexing.release import move_pointer
+from rag_assets.indexing.recovery import move_pointer
+from rag_assets.indexing.writer import Writer
 from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.store.manifest import Abandoned, Release
 from rag_runtime.store.reader import Store
@@ -36,9 +37,11 @@ def returning_documents(store: Store, target: Release) -> list[str]:
         return sorted(name for name in returning if not Path(target.contents.folder, name).exists())
 
 
-def roll_back(store: Store, target: Release) -> None:
-    """Call it under the store's lock."""
+def roll_back(writer: Writer, target: Release) -> None:
+    store = writer.store
     pointer = store.published()
+    if not writer.is_sound(target):
+        raise RagError(f"Release {target.id} is damaged, so it cannot be served. `rag status --check` says where.")
     rollback_target(store, target.id)  # a run may have removed it while the user was being asked
     left = None
     with suppress(StoreReadError):

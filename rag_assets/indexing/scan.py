@@ -11,6 +11,7 @@ from pathlib import Path
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.folder import Folder, list_folder
 from rag_assets.indexing.lock import require_held
+from rag_assets.indexing.permissions import limit_readers
 from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.fields import LONGEST_SOURCE, read_fields
@@ -65,6 +66,7 @@ def checked_folder(build: Build) -> Folder:
 def scan(build: Build) -> Scan:
     started = time.time_ns()
     folder = checked_folder(build)
+    limit_readers(build.store, folder.barriers, build.settings.share_with)  # before any name or text is written
     found = Scan(folder.signature(), {}, dict(folder.skipped), dict(folder.inaccessible))
     stored = build.store.files.read(HASHES)
     remembered: dict[str, list[int | str]] = {}

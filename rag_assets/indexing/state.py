@@ -55,8 +55,13 @@ class WorkState(BaseModel):
         return self.tables[role].finished if role in self.tables else None
 
 
-def read_state(store: Store) -> WorkState:
+def saved_state(store: Store) -> WorkState | None:
+    """Returns None if the notes are missing or damaged."""
     try:
-        return store.record(STATE, WorkState) or WorkState()
+        return store.record(STATE, WorkState)
     except StoreReadError:
-        return WorkState()
+        return None
+
+
+def read_state(store: Store) -> WorkState:
+    return saved_state(store) or WorkState()

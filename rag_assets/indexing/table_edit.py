@@ -37,6 +37,7 @@ class TableEdit:
             self.schema: pa.Schema = self._table.schema
             if work.finished is None or work.finished.version != self._table.version:
                 work.checked_below = 0  # nobody knows what was done to it
+                self._undo_foreign_commits()
 
     def now(self, fingerprint: str = "") -> TableRef:
         work = self._work
@@ -113,6 +114,15 @@ class TableEdit:
             work.finished, work.checked_with = ref, ""
             self._save()
         return ref
+
+    def _undo_foreign_commits(self) -> None:
+        """Goes back to the finished version. An update notes its start first, so later ones are not this product's."""
+        finished = self._work.finished
+        if finished and any(one["version"] == finished.version for one in self._table.list_versions()):
+            require_held(self._store)
+            self._table.restore(finished.version)
+            self._work.finished = finished.model_copy(update={"version": self._table.version})
+            self._save()
 
     def _compact(self) -> None:
         self._begin()

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from rag_assets.indexing.build import Build
+from rag_assets.indexing.checksums import Checksums
 from rag_assets.indexing.fingerprints import ANALYSIS_VERSION, CHUNKING_VERSION, LISTING_VERSION, fingerprint
 from rag_assets.indexing.parsed import is_due
+from rag_assets.indexing.recovery import has_pointer
 from rag_assets.indexing.scan import checked_folder
 from rag_assets.indexing.state import read_state
 from rag_assets.parsing.formats import FORMATS
@@ -28,6 +30,8 @@ def pending(build: Build) -> Pending | None:
     last, listing = state.last_run, state.listing
     if last is None or build.served is None:
         return Pending("No run has finished yet.", signature)
+    if Checksums(build.store).is_outdated() or not has_pointer(build.store):
+        return Pending("The store's own files have changed.", signature)
     if signature != last.signature:
         return Pending("The folder has changed.", signature)
     if any(value not in (last.settings.get(name), last.given.get(name)) for name, value in build.given.items()):

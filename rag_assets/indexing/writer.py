@@ -1,6 +1,5 @@
 """Every write to a table goes through here, under the store's lock."""
 
-import errno
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,18 +7,28 @@ from contextvars import ContextVar
 
 import pyarrow as pa
 
+from rag_assets.indexing.checksums import Checksums
+from rag_assets.indexing.damage import find_damage, release_parts
+from rag_assets.indexing.full_disk import is_full_disk, unless_full
 from rag_assets.indexing.lock import exclusive, require_held, write_record
+from rag_assets.indexing.own_files import table_folder
+from rag_assets.indexing.recovery import recovered_state, restore_pointer
 from rag_assets.indexing.state import STATE, WorkTable, read_state
 from rag_assets.indexing.table_edit import TableEdit
 from rag_runtime.errors import RagError
-from rag_runtime.store.manifest import TableRef
-from rag_runtime.store.reader import REPAIR, TABLES, Store, reading
+from rag_runtime.store.manifest import Release, TableRef
+from rag_runtime.store.reader import REPAIR, Store, reading
 
 
 class Writer:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.state = read_state(store)
+        restore_pointer(store)
+        self.state = recovered_state(store)
+        self.checksums = Checksums(store)
+        self.damaged = find_damage(store, self.checksums, self.state)  # why, for each part that may not be built on
+        with unless_full():
+            self.checksums.save()
 
     def save(self) -> None:
         data = self.state.model_dump_json(indent=1).encode()
@@ -27,7 +36,20 @@ class Writer:
             write_record(self.store, STATE, data)
 
     def has_table(self, name: str) -> bool:
-        return self.store.files.exists(f"{TABLES}/{name}.lance")
+        """Returns whether the table is there, and undamaged."""
+        return table_folder(name) not in self.damaged and self.store.files.exists(table_folder(name))
+
+    def is_sound(self, release: Release) -> bool:
+        return self.damaged.keys().isdisjoint(release_parts(release))
+
+    def served_table(self, served: Release | None, role: str) -> TableRef | None:
+        """Returns the release's table for that role, if its rows may be reused."""
+        ref = served.contents.tables().get(role) if served else None
+        return ref if ref and self.has_table(ref.name) else None
+
+    def record_checksums(self) -> None:
+        require_held(self.store)
+        self.checksums.record(self.damaged)
 
     def current(self, role: str, fingerprint: str | None = None) -> TableRef | None:
         """The role's table if its last update finished, and had that fingerprint."""
@@ -85,9 +107,11 @@ def writing(store: Store, lock_timeout: float) -> Iterator[Writer]:
         # LanceDB reports the system's errors as text, in a RuntimeError or a ValueError.
         if not isinstance(error, OSError) and "lance" not in str(error).lower():
             raise
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+        full = is_full_disk(error)
         cause = "its disk is full" if full else str(error)[:300]
         remedy = (
-            "Free some space and run again." if full else f"Check its disk and permissions. If they are sound: {REPAIR}"
+            "Free some space, as `rag prune` does, and run again."
+            if full
+            else f"Check its disk and permissions. If they are sound: {REPAIR}"
         )
         raise RagError(f"Cannot write to the store {store}: {cause}. The last release is unharmed. {remedy}") from error

@@ -1,6 +1,5 @@
 """This machine's converted models, so that each is downloaded and converted once for all its stores."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from rag_assets.indexing.fingerprints import fingerprint
 from rag_assets.models.catalogues import FLASHRANK, adopt
 from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
 from rag_runtime.errors import RagError
-from rag_runtime.inference.session import TOKENIZER, WEIGHTS
+from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.manifest import ModelCard
 
 CONVERSION_VERSION = 1
@@ -38,7 +37,7 @@ def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard
     """The model's card, and the folder that holds its weights and tokenizer."""
     folder = user_cache_path("rag-assets") / "models" / source_key(name, role, precision)
     with _locked(folder):
-        if not all((folder / file).is_file() for file in (_CARD, WEIGHTS, TOKENIZER)):
+        if not _is_intact(folder):
             progress.note(f"Preparing the {role} {name}. This happens once on a machine.")
             draft = folder.with_suffix(".draft")
             try:
@@ -48,6 +47,18 @@ def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return ModelCard.model_validate_json((folder / _CARD).read_bytes()), folder
+
+
+def file_digests(card: ModelCard, folder: Path) -> list[str | None]:
+    return list(map(LocalFiles(folder).sha256, card.files))
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        card = ModelCard.model_validate_json((folder / _CARD).read_bytes())
+    except (OSError, ValueError):
+        return False
+    return card.fingerprint == fingerprint(file_digests(card, folder))
 
 
 @contextmanager
@@ -79,8 +90,9 @@ def _prepare(name: str, role: Role, precision: str, draft: Path) -> None:
         raise RagError(
             f"The {role} {name} cannot be used: {_first_line(error)}. Set RAG_{role.upper()} to another model."
         ) from error
-    digests = [hashlib.sha256((draft / file).read_bytes()).hexdigest() for file in (WEIGHTS, TOKENIZER)]
-    (draft / _CARD).write_text(card.model_copy(update={"fingerprint": fingerprint(digests)}).model_dump_json())
+    (draft / _CARD).write_text(
+        card.model_copy(update={"fingerprint": fingerprint(file_digests(card, draft))}).model_dump_json()
+    )
 
 
 def _download(name: str, role: Role) -> Path:

@@ -8,9 +8,8 @@ from platformdirs import user_cache_path
 
 from rag_runtime.errors import RagError
 from rag_runtime.inference.reranker import Reranker
-from rag_runtime.inference.session import TOKENIZER, WEIGHTS
 from rag_runtime.inference.splade import Splade
-from rag_runtime.store.manifest import ModelCard
+from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, ModelCard
 
 FLASHRANK = "flashrank:"
 LONGEST_INPUT = 512

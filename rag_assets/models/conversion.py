@@ -1,4 +1,4 @@
-"""Turns a model's folder into one ONNX file, as int8 if that agrees with the original on this machine."""
+"""Turns a model's folder into an ONNX file, as int8 if that agrees with the original on this machine."""
 
 import json
 import logging
@@ -13,10 +13,11 @@ from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
 from rag_runtime.inference.embedder import Embedder
 from rag_runtime.inference.reranker import Reranker
-from rag_runtime.inference.session import TOKENIZER, WEIGHTS, Floats
-from rag_runtime.store.manifest import ModelCard
+from rag_runtime.inference.session import Floats
+from rag_runtime.inference.verifier import Verifier
+from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, WEIGHTS_DATA, ModelCard
 
-Role = Literal["embedder", "reranker", "splade"]
+Role = Literal["embedder", "reranker", "splade", "verifier"]
 
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -26,6 +27,13 @@ _PROBES = [
     "Invoice 4471: EUR 1,280.50, due within 30 days of delivery.",
     "The committee met twice. It agreed to replace the roof before winter, and to ask three firms for a price.",
 ]
+_CLAIMS = [
+    (_PROBES[0], "Owls use their hearing to hunt."),
+    (_PROBES[1], "The invoice is due within a week."),
+    (_PROBES[2], "The committee chose the cheapest firm."),
+    (_PROBES[2], "The committee decided not to replace the roof."),
+]
+LARGEST_ONNX_FILE = 2**31 - 2**26  # a protobuf holds 2 GiB, of which the graph needs a little
 _LEAST_COSINE = 0.97
 _LARGEST_LOGIT_ERROR = 0.75
 
@@ -36,7 +44,7 @@ def convert(source: Path, name: str, role: Role, precision: str, target: Path) -
 
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    full = target / "full"
+    full, small = target / "full", target / "small"
     full.mkdir()
     if card := shipped_card(source, name, role):
         onnx_file = next(source / file for file in ONNX_FILES if (source / file).is_file())
@@ -50,21 +58,43 @@ def convert(source: Path, name: str, role: Role, precision: str, target: Path) -
     try:
         # The full int8 range overflows on x86 processors without VNNI.
         for reduce_range in (False, True) if precision == "int8" else ():
+            shutil.rmtree(small, ignore_errors=True)
+            small.mkdir()
             quantize_dynamic(
                 full / WEIGHTS,
-                target / WEIGHTS,
+                small / WEIGHTS,
                 weight_type=QuantType.QInt8,
                 per_channel=True,
                 reduce_range=reduce_range,
+                use_external_data_format=_is_large(full),
             )
-            if _agree(_outputs(card, role, target), reference):
+            card = _packed(card, small, target)
+            if _agree(role, _outputs(card, role, target), reference):
                 return card.model_copy(update={"precision": "int8"})
-        (full / WEIGHTS).replace(target / WEIGHTS)
-        if not _agree(_outputs(card, role, target), reference):
+        card = _packed(card, full, target)
+        if not _agree(role, _outputs(card, role, target), reference):
             raise RagError("its ONNX export does not give the original's results")
         return card
     finally:
         shutil.rmtree(full)
+        shutil.rmtree(small, ignore_errors=True)
+
+
+def _packed(card: ModelCard, source: Path, target: Path) -> ModelCard:
+    """Writes the model in `source` as one file, or with its weights in a second if they are too large for that."""
+    import onnx
+
+    (target / WEIGHTS_DATA).unlink(missing_ok=True)  # onnx would append to it
+    is_large, is_in_pieces = _is_large(source), {path.name for path in source.iterdir()} - {WEIGHTS, TOKENIZER}
+    if is_large or is_in_pieces:
+        onnx.save(onnx.load(source / WEIGHTS), target / WEIGHTS, save_as_external_data=is_large, location=WEIGHTS_DATA)
+    else:
+        shutil.copyfile(source / WEIGHTS, target / WEIGHTS)
+    return card.model_copy(update={"has_data_file": is_large})
+
+
+def _is_large(folder: Path) -> bool:
+    return sum(path.stat().st_size for path in folder.iterdir()) > LARGEST_ONNX_FILE
 
 
 def shipped_card(source: Path, name: str, role: Role) -> ModelCard | None:
@@ -78,7 +108,7 @@ def shipped_card(source: Path, name: str, role: Role) -> ModelCard | None:
         _json(source / "config.json").get("max_position_embeddings"),
     )
     limit = int(sentence_config.get("max_seq_length") or min(filter(None, limits), default=512))
-    if role == "reranker":
+    if role != "embedder":
         return ModelCard(name=name, max_tokens=limit)
     modules = {module["type"].rsplit(".")[-1] for module in _json(source / "modules.json")}
     pooling = _json(source / "1_Pooling/config.json")
@@ -108,9 +138,9 @@ def _export(source: Path, name: str, role: Role, target: Path) -> tuple[ModelCar
         if not any("Classification" in kind for kind in _json(source / "config.json").get("architectures", [])):
             raise RagError("it is not a cross-encoder")
         model, query, document = CrossEncoder(str(source), **options), "", ""
-        pairs = [(_QUESTION, probe) for probe in _PROBES]
+        pairs = _CLAIMS if role == "verifier" else [(_QUESTION, probe) for probe in _PROBES]
         logits = model.predict(pairs, activation_fn=torch.nn.Identity())
-        reference = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
+        reference = logits if logits.ndim == 1 or role == "verifier" else logits[:, -1] - logits[:, 0]
         sample, output = model.preprocess(pairs), "scores"
     names = [key for key in _INPUTS if key in sample]
 
@@ -126,7 +156,7 @@ def _export(source: Path, name: str, role: Role, target: Path) -> tuple[ModelCar
     torch.onnx.export(
         Graph().eval(),
         tuple(sample[key] for key in names),
-        target / WEIGHTS,
+        str(target / WEIGHTS),  # only given a str does it put the weights of a large model in files of their own
         input_names=names,
         dynamic_axes={key: {0: "batch", 1: "tokens"} for key in names},
         opset_version=17,
@@ -143,11 +173,15 @@ def _outputs(card: ModelCard, role: Role, folder: Path) -> Floats:
 
     if role == "embedder":
         return Embedder(card, read).documents(_PROBES)
+    if role == "verifier":
+        verifier = Verifier(card, read)
+        verifier.labels  # noqa: B018  (raises for a model that does not judge entailment)
+        return np.array([verifier.run(verifier.tokenizer.encode(*pair)) for pair in _CLAIMS])
     return Reranker(card, read).scores(_QUESTION, _PROBES)
 
 
-def _agree(ours: Floats, reference: Floats) -> bool:
-    if reference.ndim == 2:
+def _agree(role: Role, ours: Floats, reference: Floats) -> bool:
+    if role == "embedder":
         return bool(np.vecdot(ours, reference).min() >= _LEAST_COSINE)
     return bool(np.abs(ours - reference).max() <= _LARGEST_LOGIT_ERROR)
 

@@ -27,10 +27,8 @@ class ResultCache:
     def get(self, pixels: str) -> Any:
         """None for an entry that is absent, damaged or out of reach."""
         if self._files:
-            with suppress(RagError, ValueError, TypeError):
-                checksum, value = json.loads(self._files.read(self._name(pixels)) or b"")
-                if checksum == _digest(value):
-                    return value
+            with suppress(RagError):
+                return cached_result(self._files, self._name(pixels))
         return None
 
     def put(self, pixels: str, value: object) -> None:
@@ -40,6 +38,15 @@ class ResultCache:
 
     def _name(self, pixels: str) -> str:
         return f"{CACHE}/{self._kind}/{_digest([pixels, *self._settings])}.json"
+
+
+def cached_result(files: StoreFiles, name: str) -> Any:
+    """Returns the result in that file, or None if it is absent or damaged."""
+    with suppress(ValueError, TypeError):
+        checksum, value = json.loads(files.read(name) or b"")
+        if checksum == _digest(value):
+            return value
+    return None
 
 
 def _digest(value: object) -> str:

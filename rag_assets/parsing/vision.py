@@ -12,9 +12,11 @@ from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.page_list import page_list
 from rag_assets.parsing.result_cache import ResultCache
 from rag_runtime import RagError, Settings
-from rag_runtime.answering.generation.llm import Llm, settings_for
+from rag_runtime.answering.generation.llm import Llm
+from rag_runtime.answering.generation.providers import settings_for
 
 MARK = "[Generated description]"
+CACHE_KIND = "vision"
 LONGEST_SIDE = 1568  # pixels; providers scale larger pictures down
 
 _NOTHING = "NONE"
@@ -29,10 +31,14 @@ EQUATIONS = f"Write out each equation on this page in LaTeX, and say in one sent
 _MOST_FAULTS_IN_A_ROW = 3
 
 
+def is_decoration(description: str) -> bool:
+    return description.strip(" .").upper() == _NOTHING
+
+
 class Describer:
     def __init__(self, model: str, options: ParseOptions) -> None:
         self._model = model
-        self._cache = ResultCache(options.cache, "vision", model, FIGURE, EQUATIONS)
+        self._cache = ResultCache(options.cache, CACHE_KIND, model, FIGURE, EQUATIONS)
         self._known: dict[str, str] = {}
         self._missed: list[int] = []
         self._fault = ""
@@ -53,7 +59,7 @@ class Describer:
             self._missed.append(page)
             return ""
         self._known[key] = text
-        return f"{MARK} {text}" if text.strip(" .").upper() != _NOTHING else ""
+        return f"{MARK} {text}" if not is_decoration(text) else ""
 
     def report(self, builder: DocumentBuilder) -> None:
         if self._missed:

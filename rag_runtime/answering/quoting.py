@@ -12,6 +12,7 @@ from rag_runtime.answering.evidence.tables import lines, shown
 from rag_runtime.answering.evidence.units import Unit
 from rag_runtime.answering.markers import disarmed
 from rag_runtime.answering.question.mentions import Mention
+from rag_runtime.file_names import printable
 from rag_runtime.results import Citation, Document, Passage
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.sentences import Span, trim
@@ -52,7 +53,7 @@ def quote(
         always=any(one.kind == "identifier" and one.is_in(_heading(quotes[0].candidate)) for one in asked),
     )
     for old in _quotes(conflicts):
-        old.preface = [f"Another version, {snapshot.documents[old.candidate.document].document}, differs:"]
+        old.preface = [f"Another version, {printable(snapshot.documents[old.candidate.document].document)}, differs:"]
         old.preface += old.candidate.table.header if old.candidate.table else ()
         quotes.append(old)
     for one in quotes:
@@ -125,7 +126,7 @@ def _add_prefaces(quotes: list[_Quote], known: Sequence[Document], *, always: bo
         place = _short_place(piece, with_title=len(documents) > 1)
         if len(documents) > len(titles):  # two versions, say, which only their paths tell apart
             place = HEADING_SEPARATOR.join(
-                filter(None, [known[piece.document].document, _short_place(piece, with_title=False)])
+                filter(None, [printable(known[piece.document].document), _short_place(piece, with_title=False)])
             )
         # Steps or rows with nothing above them do not say what they are for.
         is_bare = (

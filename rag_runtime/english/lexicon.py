@@ -1,6 +1,7 @@
 """Tells ordinary English words from names and from typos, which matters most when a question has no capitals."""
 
 import gzip
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -15,6 +16,15 @@ FUNCTION_WORDS = frozenset(
     wasnt we were what whats when whens where wheres which who whom whos whose why will with wont would yes you your
     yours""".split()  # noqa: SIM905
 )
+# Words with which a writer joins and frames what a source says, and which add no fact to it.
+CONNECTIVES = frozenset(
+    """according addition additionally after again all already alternatively although among another answer around based
+    because before between both certain each either especially even example finally first following furthermore
+    generally given hence however include information instance like main mention moreover namely next no not note once
+    other overall particularly passage provide question second several similarly since specifically state step still
+    summary therefore third though through thus typically until use usually various way whereas whether while
+    yet""".split()  # noqa: SIM905
+)
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
@@ -26,6 +36,14 @@ def is_ordinary(word: str) -> bool:
 def is_proper(word: str) -> bool:
     """Returns whether the word is a well-known name. Some, such as Apple, are ordinary words too."""
     return word.capitalize() in _words() or word.upper() in _words()
+
+
+def is_english(text: str) -> bool:
+    """Returns whether most of a text's words that have no capital are English. Names and figures count as English."""
+    words = [word for word in re.findall(r"[^\W\d_]{3,}", text[:20_000]) if word == word.lower()]
+    return 2 * sum(len(word) for word in words if is_ordinary(word)) >= sum(map(len, words)) or (
+        len(words) < 3 and "".join(words).isascii()
+    )
 
 
 @cache

@@ -4,8 +4,10 @@ Dynamic int8 scales by batch, so a batched result would depend on the other text
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from functools import cache, cached_property
 from itertools import pairwise
 from math import ceil
@@ -15,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_runtime.errors import RagError, StoreReadError
-from rag_runtime.store.manifest import ModelCard
+from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, WEIGHTS_DATA, ModelCard
 from rag_runtime.store.reader import REPAIR
 
 Floats = NDArray[np.float32]
@@ -23,8 +25,6 @@ Device = Literal["cpu", "cuda"]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WEIGHTS = "model.onnx"
-TOKENIZER = "tokenizer.json"
 _NO_GPU = (
     "RAG_DEVICE is cuda, but onnxruntime finds no usable GPU. "
     "Install onnxruntime-gpu in place of onnxruntime on a machine with CUDA, or set RAG_DEVICE=cpu."
@@ -45,6 +45,9 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        if card.has_data_file:
+            self._data = read(card, WEIGHTS_DATA)  # onnxruntime may go on reading from it
+            options.add_external_initializers_from_files_in_memory([WEIGHTS_DATA], [self._data], [len(self._data)])
         try:
             self.tokenizer = Tokenizer.from_buffer(vocabulary)
             # The fused kernel is four times slower on a CPU than the two that it replaces.
@@ -62,11 +65,11 @@ class Session:
 
     @cached_property
     def is_english_only(self) -> bool:
-        def whole(words: str) -> float:
-            lengths = [len(self.tokenizer.encode(f" {word}", add_special_tokens=False)) for word in words.split()]
-            return lengths.count(1) / len(lengths)
+        return self._share_held_whole(_ENGLISH_WORDS) > 0.8 and self._share_held_whole(_OTHER_WORDS) < 0.2
 
-        return whole(_ENGLISH_WORDS) > 0.8 and whole(_OTHER_WORDS) < 0.2
+    def _share_held_whole(self, words: str) -> float:
+        lengths = [len(self.tokenizer.encode(f" {word}", add_special_tokens=False)) for word in words.split()]
+        return lengths.count(1) / len(lengths)
 
     def run(self, encoding: Any) -> Floats:
         values = {
@@ -99,7 +102,17 @@ def execution_providers(device: Device) -> list[str]:
 
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         raise RagError(_NO_GPU)
+    _preload_cuda()
     return ["CUDAExecutionProvider", "CPUExecutionProvider"]
+
+
+@cache
+def _preload_cuda() -> None:
+    """Loads the CUDA and cuDNN libraries that pip installed, which the system's loader does not find."""
+    import onnxruntime
+
+    with redirect_stdout(sys.stderr):  # it prints, and standard output may be JSON or MCP
+        onnxruntime.preload_dlls()
 
 
 def core_count() -> int:

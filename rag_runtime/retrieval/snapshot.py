@@ -14,6 +14,7 @@ from rag_runtime.inference.embedder import Embedder
 from rag_runtime.inference.reranker import Reranker
 from rag_runtime.inference.session import Device
 from rag_runtime.inference.splade import Splade
+from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Document
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.retrieval.filters import Fields, Where
@@ -21,7 +22,7 @@ from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
 from rag_runtime.retrieval.texts import Texts
 from rag_runtime.retrieval.vocabulary import Vocabulary
-from rag_runtime.store.manifest import Release, SearchIndex
+from rag_runtime.store.manifest import MODEL_ROLES, Release, SearchIndex
 from rag_runtime.store.reader import Store
 from rag_runtime.strategies import known_chunker
 
@@ -60,7 +61,7 @@ class Snapshot:
         self._indexes: dict[str, ChunkIndex | LargeIndex] = {}
         self._vocabularies: dict[str, Vocabulary] = {}
         self._loading = threading.Lock()
-        for model in ("embedder", "reranker", "splade"):
+        for model in MODEL_ROLES:
             if (
                 previous
                 and model in vars(previous)
@@ -82,6 +83,11 @@ class Snapshot:
         if self.contents.splade is None:
             raise QueryError("This store has no SPLADE index. Set RAG_SPLADE and run `rag index`.")
         return Splade(self.contents.splade, self.store.model_file, self._device)
+
+    @cached_property
+    def verifier(self) -> Verifier | None:
+        card = self.contents.verifier
+        return Verifier(card, self.store.model_file, self._device) if card else None
 
     @cached_property
     def names(self) -> Names:

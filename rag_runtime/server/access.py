@@ -2,23 +2,23 @@
 
 from hashlib import sha256
 from hmac import compare_digest
-from ipaddress import ip_address
 from re import fullmatch
 
 from starlette.datastructures import Headers
 
 from rag_runtime.errors import RagError
 from rag_runtime.server.failures import Failure
+from rag_runtime.server.hosts import is_loopback
 from rag_runtime.server.settings import ServerSettings
 
 
 class Access:
     def __init__(self, host: str, settings: ServerSettings) -> None:
         """`host` is the address that the server will listen on."""
-        self._names = {name.strip().lower() for name in settings.server_hosts.split(",")} - {""}
-        self._any_name = not _is_loopback(host) and not self._names
+        self._names = settings.host_names
+        self._any_name = not is_loopback(host) and not self._names
         self._token = _digest(settings.server_token.get_secret_value()) if settings.server_token else None
-        if self._token is None and not _is_loopback(host):
+        if self._token is None and not is_loopback(host):
             raise RagError(
                 f"Other machines could read the documents through {host!r}. Set RAG_SERVER_TOKEN to a long random "
                 "secret, or listen on 127.0.0.1."
@@ -33,7 +33,7 @@ class Access:
         found = fullmatch(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?", host)
         name = (found[1] or found[2]) if found else ""
         # A page can point its own name at 127.0.0.1, and so pass for the same origin.
-        if not (self._any_name or _is_loopback(name) or name in self._names):
+        if not (self._any_name or is_loopback(name) or name in self._names):
             raise Failure(400, "unknown_host", "The Host header names another server. See RAG_SERVER_HOSTS.")
         foreign = headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}")
         if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
@@ -42,13 +42,6 @@ class Access:
         if self._token and not (scheme.lower() == "bearer" and compare_digest(_digest(token.strip()), self._token)):
             message = "Send the server's token as `Authorization: Bearer TOKEN`."
             raise Failure(401, "unauthorized", message, headers={"WWW-Authenticate": "Bearer"})
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _digest(token: str) -> bytes:

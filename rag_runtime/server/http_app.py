@@ -16,7 +16,7 @@ from rag_runtime.server.admission import Admission
 from rag_runtime.server.events import EVENT_STREAM, answer_events
 from rag_runtime.server.failures import Failure
 from rag_runtime.server.http_errors import handle_errors
-from rag_runtime.server.replies import DocumentPage, ErrorReply, Health, Passages, Span
+from rag_runtime.server.replies import Claims, DocumentPage, ErrorReply, Health, Passages, Span
 from rag_runtime.server.service import Service
 from rag_runtime.server.settings import ServerSettings
 
@@ -77,6 +77,11 @@ def create_app(service: Service, settings: ServerSettings, host: str = "127.0.0.
     async def search(body: inputs.SearchRequest) -> Passages:
         """The passages that best match a question. No two overlap."""
         return await to_thread.run_sync(service.search, body)
+
+    @app.post("/v1/verify", dependencies=[Depends(answer_slot)])
+    async def verify(body: inputs.VerifyRequest) -> Claims:
+        """Says of each claim in a text whether the given passages support or contradict it."""
+        return await to_thread.run_sync(service.verify, body, limiter=answer_threads)
 
     @app.get("/v1/documents")
     async def documents(

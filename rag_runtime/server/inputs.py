@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from rag_runtime.answering.verification.verdicts import LONGEST_TEXT
 from rag_runtime.retrieval.search import LONGEST_QUESTION
 from rag_runtime.strategies import CHUNKERS, RETRIEVERS
 
@@ -64,6 +65,27 @@ Limit = Annotated[int, Field(ge=1, le=MOST_DOCUMENTS, description="At most this 
 ExpectedRelease = Annotated[
     str | None, Field(max_length=100, description="Fail if this release, from an earlier reply, is no longer served.")
 ]
+
+
+class SourcePassage(BaseModel):
+    """A passage as a search gave it. Its other fields are ignored."""
+
+    text: str
+    context: str = ""
+
+
+CheckedText = Annotated[str, Field(max_length=LONGEST_TEXT, description="The text whose claims are to be checked.")]
+Sources = Annotated[
+    list[str | SourcePassage],
+    Field(max_length=MOST_PASSAGES, description="Texts, or passages from a search. [1] in the text names the first."),
+]
+
+
+class VerifyRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: CheckedText
+    passages: Sources
 
 
 class SearchRequest(BaseModel):

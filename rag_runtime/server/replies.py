@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from rag_runtime.results import Answer, Document, Mode, Passage, Status
+from rag_runtime.results import Answer, Claim, Document, Mode, Passage, Status
 
 
 class Reply(BaseModel):
@@ -18,6 +18,10 @@ class Health(Reply):
 
 class Passages(Reply):
     passages: list[Passage] = Field(description="Best first.")
+
+
+class Claims(Reply):
+    claims: list[Claim] = Field(description="In the text's order.")
 
 
 class DocumentPage(Reply):
@@ -56,6 +60,7 @@ class BriefAnswer(Reply):
     refused: bool = Field(description="True if nothing in the documents bears on the question.")
     mode: Mode
     citations: list[Source]
+    claims: list[Claim] = Field(description="Of an answer that an LLM wrote. Repeat only the `supported` ones.")
     warnings: list[str] = Field(description="What the checks of the answer found doubtful. Pass these on.")
 
     @classmethod

@@ -8,10 +8,10 @@ from rag_runtime.answering.generation.prompts import load_prompt
 from rag_runtime.answering.stream import AnswerStream
 from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.index import Index
-from rag_runtime.results import Answer
+from rag_runtime.results import Answer, Passage
 from rag_runtime.server.failures import Failure, failure_of
-from rag_runtime.server.inputs import MOST_CHARACTERS, QueryRequest, SearchRequest
-from rag_runtime.server.replies import DocumentPage, Health, Passages, Span
+from rag_runtime.server.inputs import MOST_CHARACTERS, QueryRequest, SearchRequest, VerifyRequest
+from rag_runtime.server.replies import Claims, DocumentPage, Health, Passages, Span
 
 Result = TypeVar("Result")
 
@@ -31,6 +31,7 @@ class Service:
         settings = self._index.settings
         self._index.search("ready")
         if settings.llm:
+            self._index.load_models()
             load_prompt(settings.prompt)
             Llm(settings.llm, settings)
 
@@ -42,6 +43,13 @@ class Service:
 
     def ask(self, request: QueryRequest) -> Answer:
         return self._read(lambda index: index.ask(**request.model_dump(exclude={"stream"})))
+
+    def verify(self, request: VerifyRequest) -> Claims:
+        passages = [
+            one if isinstance(one, str) else Passage(one.text, "", 0, len(one.text), [], one.context, 0, {})
+            for one in request.passages
+        ]
+        return self._read(lambda index: Claims(release=index.release, claims=index.verify(request.text, passages)))
 
     def start_answer(self, request: QueryRequest) -> StartedAnswer:
         """Waits for the first piece: by then the store has been read, and a failure can still set the status."""

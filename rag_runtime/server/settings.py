@@ -12,6 +12,10 @@ class ServerSettings(EnvironmentSettings):
     server_hosts: str = ""
     server_answers: int = Field(64, ge=1)
 
+    @property
+    def host_names(self) -> set[str]:
+        return {name.strip().lower() for name in self.server_hosts.split(",")} - {""}
+
     @field_validator("server_token")
     @classmethod
     def _fits_in_a_header(cls, token: SecretStr | None) -> SecretStr | None:

@@ -1,7 +1,13 @@
 """The plain files of a store: everything but its tables."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    size: int
+    stamp: str  # changes whenever the file is written
 
 
 class StoreFiles(ABC):
@@ -30,15 +36,27 @@ class StoreFiles(ABC):
         """Of the files and folders directly in it, sorted. Some S3 servers go on listing an emptied folder."""
 
     @abstractmethod
-    def remove(self, name: str) -> None:
-        """A file, or a folder with all that it holds. It need not exist."""
+    def walk(self, folder: str) -> dict[str, Entry]:
+        """Lists the files at any depth under a folder, by their names in the store."""
+
+    @abstractmethod
+    def sha256(self, name: str) -> str | None:
+        """Hashes a file without holding it in memory. Returns None if there is no such file."""
+
+    @abstractmethod
+    def remove(self, names: Collection[str]) -> None:
+        """Deletes those files, which need not exist. It never deletes a folder, which may hold a user's files."""
+
+    @abstractmethod
+    def remove_empty(self, folder: str) -> None:
+        """Removes the folder, and those under it, as far as they hold no file."""
 
     @abstractmethod
     def flush(self, folder: str) -> None:
         """Forces to disk what a library wrote under a folder."""
 
-    @abstractmethod
-    def size(self, folder: str = "") -> int: ...
+    def size(self, folder: str = "") -> int:
+        return sum(entry.size for entry in self.walk(folder).values())
 
     @abstractmethod
     def connect(self, folder: str, *, for_queries: bool = False) -> Any:

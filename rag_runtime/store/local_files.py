@@ -1,13 +1,15 @@
 """A store's files in a folder."""
 
+import hashlib
 import os
-import shutil
 import uuid
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rag_runtime.errors import RagError
-from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.files import Entry, StoreFiles
 from rag_runtime.store.lance_connection import connect_lance
 
 
@@ -24,7 +26,7 @@ class LocalFiles(StoreFiles):
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise RagError(f"Cannot read {self.root / name}: {error.strerror}. Check the store's disk.") from error
+            raise self._unreadable(name, error) from error
 
     def write(self, name: str, data: bytes) -> None:
         path = self.root / name
@@ -50,29 +52,46 @@ class LocalFiles(StoreFiles):
         path = self.root / folder
         return sorted(child.name for child in path.iterdir()) if path.is_dir() else []
 
-    def remove(self, name: str) -> None:
-        path = self.root / name
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    def walk(self, folder: str) -> dict[str, Entry]:
+        found = {}
+        for parent, _, names in os.walk(self.root / folder):
+            prefix = Path(parent).relative_to(self.root)
+            for name in names:
+                with suppress(FileNotFoundError):  # a writer is cleaning up
+                    status = Path(parent, name).stat()
+                    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+                    found[(prefix / name).as_posix()] = Entry(status.st_size, stamp)
+        return found
+
+    def sha256(self, name: str) -> str | None:
+        try:
+            with (self.root / name).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self._unreadable(name, error) from error
+
+    def remove(self, names: Collection[str]) -> None:
+        for name in names:
+            (self.root / name).unlink(missing_ok=True)
+
+    def remove_empty(self, folder: str) -> None:
+        for parent, _, _ in os.walk(self.root / folder, topdown=False):
+            with suppress(OSError):
+                Path(parent).rmdir()
 
     def flush(self, folder: str) -> None:
         for path in (self.root / folder).rglob("*"):
             _sync(path)
 
-    def size(self, folder: str = "") -> int:
-        total = 0
-        for parent, _, names in os.walk(self.root / folder):
-            for name in names:
-                try:
-                    total += Path(parent, name).stat().st_size
-                except FileNotFoundError:  # a writer is cleaning up
-                    continue
-        return total
-
     def connect(self, folder: str, *, for_queries: bool = False) -> Any:
         return connect_lance(self.root / folder)
+
+    def _unreadable(self, name: str, error: OSError) -> RagError:
+        is_closed = isinstance(error, PermissionError)
+        remedy = "Its owner can share it with RAG_SHARE_WITH" if is_closed else "Check the store's disk"
+        return RagError(f"Cannot read {self.root / name}: {error.strerror}. {remedy}.")
 
 
 def _sync(path: Path) -> None:

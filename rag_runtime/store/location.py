@@ -24,4 +24,12 @@ def open_files(location: str | os.PathLike[str]) -> StoreFiles:
         )
     if "://" in text:
         raise RagError("A store must be a local folder or an s3:// URL. Name one of those with --store.")
-    return LocalFiles(text)
+    files = LocalFiles(text)
+    require_utf8(str(files), "store")
+    return files
+
+
+def require_utf8(path: str, role: str) -> None:
+    """Refuses a path with bytes that are not UTF-8, since neither LanceDB nor a manifest can hold it."""
+    if (shown := os.fsencode(path).decode(errors="backslashreplace")) != path:
+        raise RagError(f"The path of the {role}, {shown}, is not valid UTF-8. Rename the folder that has such a name.")

@@ -1,11 +1,16 @@
 """The JSON records that name a release and its parts. docs/store-format.md is the reference."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
+WEIGHTS = "model.onnx"
+WEIGHTS_DATA = "model.onnx_data"
+TOKENIZER = "tokenizer.json"
+MODEL_ROLES = ("embedder", "reranker", "splade", "verifier")
 
 
 class Record(BaseModel):
@@ -40,6 +45,11 @@ class ModelCard(Record):
     pooling: Literal["mean", "cls", "built_in"] = "built_in"
     query_prefix: str = ""
     document_prefix: str = ""
+    has_data_file: bool = False  # its weights are too large for an ONNX file, and lie beside it
+
+    @property
+    def files(self) -> list[str]:
+        return [WEIGHTS, TOKENIZER, *[WEIGHTS_DATA] * self.has_data_file]
 
 
 class ChunkerTables(Record):
@@ -60,6 +70,7 @@ class Contents(Record):
     embedder: ModelCard
     reranker: ModelCard | None
     splade: ModelCard | None = None
+    verifier: ModelCard | None = None
     chunker: str
     retriever: str
     rerank_threshold: float | None = None  # None: the fitted model decides
@@ -78,8 +89,8 @@ class Contents(Record):
         built = {f"{stage}_{name}": ref for name, tables in self.chunkers.items() for stage, ref in tables if ref}
         return {"documents": self.documents, "parsed": self.parsed, **built}
 
-    def models(self) -> list[ModelCard]:
-        return [card for card in (self.embedder, self.reranker, self.splade) if card]
+    def models(self) -> dict[str, ModelCard]:
+        return {role: card for role in MODEL_ROLES if (card := getattr(self, role))}
 
 
 class Release(Record):
@@ -104,3 +115,9 @@ class Pointer(Record):
     history: list[str]  # the releases that are kept, newest first
     replaced: dict[str, str] = {}  # for each of them, the one that was served until it was published
     rolled_back_from: Abandoned | None = None
+
+    def keeping(self, releases: Collection[str]) -> "Pointer":
+        """Returns the pointer without the releases that are not among those."""
+        replaced = {new: old for new, old in self.replaced.items() if new in releases and old in releases}
+        history = [release for release in self.history if release in releases]
+        return self.model_copy(update={"history": history, "replaced": replaced})

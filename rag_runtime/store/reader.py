@@ -23,12 +23,14 @@ from rag_runtime.store.s3_failures import lance_failure
 from rag_runtime.store.s3_files import S3Files
 
 POINTER = "current.json"
+POINTER_COPY = "work/current.json"  # for the writer, to restore a lost pointer
 RELEASES = "releases"
 TABLES = "tables"
 MODELS = "models"
 REPORTS = "reports"
 STAMP = "stamp"  # a field that makes each write of a record on S3 unlike any other
 REPAIR = "Run `rag index --rebuild` to repair the store."
+RESTORE = "Run `rag index`, which restores it."
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -69,13 +71,16 @@ class Store:
                 )
             return model.model_validate(fields)
         except (ValueError, TypeError, AttributeError) as error:
-            raise StoreReadError(f"{name} in the store {self} is damaged. {REPAIR}") from error
+            remedy = RESTORE if name == POINTER else REPAIR
+            raise StoreReadError(f"{name} in the store {self} is damaged. {remedy}") from error
 
     def pointer(self) -> Pointer | None:
         return self.record(POINTER, Pointer)
 
     def published(self) -> Pointer:
         pointer = self.pointer()
+        if pointer is None and self.files.exists(POINTER_COPY):
+            raise RagError(f"{POINTER} is missing from the store {self}. {RESTORE}")
         if pointer is None:
             raise RagError(f"There is no published store at {self}. Run `rag index`, or name another with --store.")
         return pointer

@@ -1,20 +1,22 @@
 """A store's files under a prefix of an S3 bucket."""
 
+import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from rag_runtime.errors import StoreUnavailableError
-from rag_runtime.store.files import StoreFiles
+from rag_runtime.store.files import Entry, StoreFiles
 from rag_runtime.store.lance_connection import connect_lance
 from rag_runtime.store.s3_connection import ATTEMPTS, S3Connection, connection_to
 from rag_runtime.store.s3_failures import boto_failure, code_of, status_of
 from rag_runtime.store.s3_tables import ReopeningDatabase
 
 PRESUMED_UP_SECONDS = 1.5
+DELETED_AT_ONCE = 1000  # the most that one request may name
 _READ, _WRITE = "read", "write to"
 
 
@@ -102,24 +104,37 @@ class S3Files(StoreFiles):
             keys += [one["Prefix"] for one in page.get("CommonPrefixes", [])]
         return sorted({key.removeprefix(inside).rstrip("/") for key in keys} - {""})
 
-    def remove(self, name: str) -> None:
-        batches = [[one["Key"] for one in page.get("Contents", [])] for page in self._pages(self._inside(name))]
-        if self.etag(name):
-            batches.append([self._key(name)])
-        for keys in filter(None, batches):
+    def walk(self, folder: str) -> dict[str, Entry]:
+        objects = (one for page in self._pages(self._inside(folder)) for one in page.get("Contents", []))
+        return {one["Key"].removeprefix(self._inside("")): Entry(one["Size"], one["ETag"]) for one in objects}
+
+    def sha256(self, name: str) -> str | None:
+        with self._asking(_READ) as connection:
+            try:
+                body = connection.client.get_object(Bucket=self.bucket, Key=self._key(name))["Body"]
+            except connection.client.exceptions.NoSuchKey:
+                return None
+            digest = hashlib.sha256()
+            for piece in body.iter_chunks(2**20):
+                digest.update(piece)
+            return digest.hexdigest()
+
+    def remove(self, names: Collection[str]) -> None:
+        keys = [{"Key": self._key(name)} for name in names]
+        for first in range(0, len(keys), DELETED_AT_ONCE):
             with self._asking(_WRITE) as connection:
-                listed = {"Objects": [{"Key": key} for key in keys], "Quiet": True}
+                listed = {"Objects": keys[first : first + DELETED_AT_ONCE], "Quiet": True}
                 failed = connection.client.delete_objects(Bucket=self.bucket, Delete=listed).get("Errors")
             if failed:
                 raise StoreUnavailableError(
-                    f"Cannot delete {self.address(name)}. Check that the credentials may delete there, and try again."
+                    f"Cannot delete from {self}. Check that the credentials may delete there, and try again."
                 )
+
+    def remove_empty(self, folder: str) -> None:
+        """A prefix goes with its last object."""
 
     def flush(self, folder: str) -> None:
         """What the server has acknowledged is its to keep."""
-
-    def size(self, folder: str = "") -> int:
-        return sum(one["Size"] for page in self._pages(self._inside(folder)) for one in page.get("Contents", []))
 
     def connect(self, folder: str, *, for_queries: bool = False) -> Any:
         def open_with(storage_options: dict[str, str]) -> Any:

@@ -42,16 +42,18 @@ def test_a_known_model_has_a_cost(ask, monkeypatch):
 @pytest.mark.parametrize(
     "reply, text, warning",
     [
-        ("It lasts 12 hours [1, 9].", "It lasts 12 hours [1].", "[9] named no passage"),
-        (f"{GOOD} It is painted blue.", None, 'no citation: "It is painted blue."'),
+        (GOOD.replace("[1]", "[1, 9]"), GOOD, "[9] named no passage"),
+        (GOOD.replace(" [1]", ""), None, "has no citation"),
+        (GOOD.replace("[1]", "[5]"), None, "cites the wrong passage"),
+        (f"{GOOD} It is painted blue.", None, 'do not say this: "It is painted blue."'),
         ("The battery lasts 977 hours. [1]", None, "number 977 is in no passage"),
-        ("Penguins adore marmalade sandwiches [1].", None, "shares no word"),
+        ("Penguins adore marmalade sandwiches [1].", None, "do not say this"),
         (Reply(GOOD, finish_reason="length"), GOOD, "cut at the token limit"),
     ],
 )
 def test_what_is_unsupported_is_flagged(ask, reply, text, warning):
     answer = ask(reply)
-    assert answer.text == (text or reply)
+    assert answer.text.partition("\n\n")[0] == (text or reply)
     assert len(answer.warnings) == 1
     assert warning in answer.warnings[0]
 

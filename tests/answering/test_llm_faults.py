@@ -27,7 +27,8 @@ def answer(request, llm, sample_store):
         (Reply("Oops", 500), 3, "failed"),
         (Reply("No such model", 404), 1, "model's name"),
         (Reply(""), 3, "empty reply"),
-        (Reply("", finish_reason="length"), 1, "RAG_LLM_MAX_TOKENS"),
+        (Reply("", finish_reason="length"), 2, "RAG_LLM_MAX_TOKENS"),
+        (Reply("About 12", finish_reason="content_filter"), 1, "content filter"),
         (Reply("[9]"), 1, "nothing but markers"),
         (TOO_LONG, 3, "too long"),
     ],
@@ -64,7 +65,7 @@ def test_a_broken_stream_is_an_error_and_is_not_repeated(llm, sample_store):
 
 
 def test_a_key_that_the_server_echoes_is_not_in_the_error(answer, llm, tmp_path):
-    (tmp_path / ".env").write_text("OPENAI_API_KEY=hunter2-hunter2\n")
+    (tmp_path / ".env").write_text("RAG_LLM_API_KEY=hunter2-hunter2\n")
     with pytest.raises(RagError) as raised:
         answer(Reply("Wrong: hunter2-hunter2", 401))
     assert "Bearer hunter2-hunter2" in llm.requests[0]["headers"].values()
@@ -73,5 +74,7 @@ def test_a_key_that_the_server_echoes_is_not_in_the_error(answer, llm, tmp_path)
 
 def test_a_missing_key_is_named(llm, sample_store, monkeypatch):
     monkeypatch.setenv("RAG_LLM", "anthropic/claude-haiku-4-5")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", llm.url)
+    monkeypatch.delenv("RAG_LLM_BASE_URL")
     with pytest.raises(RagError, match="wrong or missing key"):
         Index.open(sample_store).ask(BATTERY)

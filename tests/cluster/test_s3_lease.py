@@ -136,7 +136,7 @@ def test_a_writer_whose_clock_missed_the_takeover_cannot_publish(s3_store, s3_pr
         if cause == "expired":
             s3_proxy.handle = s3_proxy.forward_with_leases_expired
         else:
-            store.files.remove("rag-store.lock")
+            store.files.remove(["rag-store.lock"])
         in_another_thread(lambda: take_and_release(s3_store))
         with pytest.raises(LeaseLostError):
             move_pointer(store, pointing_at("stale"))

@@ -1,5 +1,6 @@
 """A store on S3 does what one in a folder does."""
 
+import hashlib
 import json
 import os
 import pickle
@@ -152,12 +153,23 @@ def test_damage_is_told_from_an_outage_and_repaired(s3_project, s3_server, damag
     s3_project.index()
     files = s3_project.store.files
     for name in [name for name in s3_server.objects(s3_project.path) if damaged in name]:
-        files.write(name, b"damaged") if damage == "overwritten" else files.remove(name)
+        files.write(name, b"damaged") if damage == "overwritten" else files.remove([name])
     files.write("rag-store.lock", b"damaged")  # so that the next writer also fences the pointer
     with pytest.raises(RagError, match="Run `rag index"):
         texts(s3_project.open())
     assert s3_project.index(rebuild=True).published
     assert texts(s3_project.open()) == [OWLS]
+
+
+def test_the_next_run_mends_an_object_that_was_replaced(s3_project):
+    s3_project.write(owls=OWLS)
+    s3_project.index()
+    files = s3_project.store.files
+    for name in [name for name in files.walk("") if name.endswith(".onnx") or ("dense" in name and "/data/" in name)]:
+        files.write(name, files.read(name)[:-1])
+    assert s3_project.rag("status", "--check", check=False).stdout.count("is altered") == 2
+    assert s3_project.index().embedded == 1
+    assert texts(s3_project.open()) == [OWLS] and s3_project.json("status", "--check")["damage"] == []
 
 
 @pytest.mark.parametrize("kind", ["folder", "s3"])
@@ -170,8 +182,12 @@ def test_files_behave_alike_in_both_kinds_of_store(kind, s3_store, tmp_path):
     assert (files.names(""), files.names("a")) == (["a", "a.txt", "a.txt2", "ab"], ["b", "d"])
     assert [files.exists(name) for name in ("a", "a/b", "a.txt", "a.t", "a/b/d")] == [True, True, True, False, False]
     assert (files.size("a"), files.size()) == (4, 10)
-    for name in ("a", "a.txt", "absent"):
-        files.remove(name)
+    assert (files.sha256("a/d"), files.sha256("absent")) == (hashlib.sha256(b"12").hexdigest(), None)
+    stamp = files.walk("a")["a/d"].stamp
+    files.write("a/d", b"345")
+    assert files.walk("a")["a/d"].stamp != stamp
+    files.remove([*files.walk("a"), "a.txt", "absent"])
+    files.remove_empty("a")
     assert (files.exists("a"), files.read("a.txt"), files.size()) == (False, None, 4)
 
 
@@ -180,7 +196,7 @@ def test_more_objects_than_one_listing_holds(s3_store):
     for number in range(1005):
         files.write(f"cache/{number}", b"1")
     assert len(files.names("cache")) == files.size("cache") == 1005
-    files.remove("cache")
+    files.remove(files.walk("cache"))
     assert not files.exists("cache")
 
 
@@ -202,7 +218,7 @@ def test_a_store_keeps_to_its_own_prefix(s3_project, s3_server):
 
 def test_a_prefix_that_was_emptied_takes_a_new_store(s3_project):
     s3_project.store.files.write("tables/old.lance/data", b"old")
-    s3_project.store.files.remove("tables")
+    s3_project.store.files.remove(["tables/old.lance/data"])
     s3_project.write(owls=OWLS)
     assert s3_project.index().published
 

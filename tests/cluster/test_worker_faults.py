@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import signal
+from contextlib import suppress
 
 import pytest
 
-from rag_runtime import Index, RagError
+from rag_runtime import Index
+from rag_runtime.errors import StoreUnavailableError
 from tests.cluster.services import wait_for
 from tests.cluster.workers import assert_same, contents, refusal, summary, write_pdfs
 from tests.project import OWLS
@@ -61,19 +63,21 @@ def test_a_killed_workers_batch_is_done_again_and_a_frozen_workers_twice(cluster
     wait_for(lambda: not has_first_release(reader), "the reader to follow")
 
 
-def test_a_run_or_its_retry_outlasts_a_restart_of_s3(cluster, growing, local_build, s3_server):
+@pytest.mark.parametrize("is_long", [False, True], ids=["brief", "until the run stops"])
+def test_a_run_or_its_retry_outlasts_a_restart_of_s3(cluster, growing, local_build, s3_server, is_long):
+    """Whether a brief outage stops the run depends on the request that it meets."""
     reader, docs = growing
     worker, _ = cluster.workers(2)
     run = cluster.index(docs)
     worker.says("Took dense")
     s3_server.kill()
-    try:
+    with suppress(StoreUnavailableError):
         assert has_first_release(reader)
-    except RagError as error:
-        assert "S3" in str(error)
+    if is_long:
+        assert run.status() == 1
     s3_server.start()
     if run.status():
-        assert "S3" in refusal(run)
+        assert "AWS_ENDPOINT_URL" in refusal(run)
         assert has_first_release(reader)
         summary(cluster.index(docs))
     assert_same(contents(cluster.store), contents(local_build))

@@ -111,7 +111,7 @@ def asks_and_shows_the_page(page, site):
     submit(page, "How do barn owls find voles?")
     expect(page.locator(".rag-answer.answered")).to_contain_text("They find voles by sound alone")
     assert site.llm.requests[-1]["stream"]
-    expect(page.locator(".rag-notice.warning").first).to_contain_text("77")
+    expect(page.locator(".rag-answer mark.unsupported")).to_contain_text("The sound carries 77 metres")
     expect(page.locator("mark.quote")).to_have_text("They find them by sound alone.")
     image = page.get_by_alt_text("Page 1")
     assert image.evaluate("image => image.decode().then(() => image.naturalHeight)") == 1600

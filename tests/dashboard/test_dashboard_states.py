@@ -53,7 +53,7 @@ def test_damaged_files_are_named(project, visit):
     project.store.files.write("current.json", b"{")
     project.store.files.write("reports/report.json", b"[]")
     ask, _, evaluation = tabs(visit())
-    assert "rag index --rebuild" in ask
+    assert "current.json" in ask and "rag index" in ask
     assert "The report is damaged" in evaluation
 
 

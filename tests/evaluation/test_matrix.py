@@ -171,7 +171,7 @@ def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(projec
     for number in range(8):  # readable only while cp1252 is among the encodings
         note = project.docs / f"{number}/note.txt"
         note.write_bytes(f"{note.read_text()} Ask at the café.".encode("cp1252"))
-    project.write(owls=OWLS, stays="This one stays.")
+    project.write(owls=OWLS, **{f"stays{number}": f"Note {number} stays." for number in range(9)})
     project.index(retriever="bm25")
     open_cell(project)
     (project.docs / "owls.txt").unlink()
@@ -179,13 +179,13 @@ def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(projec
 
     summary = sequence.reindex(project.request(), instance)
     assert "These 8 lose: q0, q1" in summary.rejection
-    assert (summary.documents["removed"], len(project.documents())) == (1, 9)
+    assert (summary.documents["removed"], len(project.documents())) == (1, 17)
     assert "cp1252" in project.store.served().contents.settings["encodings"]
     assert pending(plan(project.request())) is None
 
     project.write(owls=OWLS)
     summary = sequence.reindex(project.request(unattended=True), instance)
-    assert (summary.rejection, summary.parsed, len(project.documents())) == (None, 1, 10)
+    assert (summary.rejection, summary.parsed, len(project.documents())) == (None, 1, 18)
     assert project.index(force=True).documents["failed"] == 8
 
 

@@ -30,7 +30,7 @@ def test_clutter_is_left_out_and_the_rest_is_listed(project):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
 def test_a_name_that_is_not_utf8_is_listed(project):
     project.put(os.fsdecode(b"caf\xe9.txt"), BREAD)
-    assert "Rename" in reasons(project.index())["caf\\xe9.txt"]
+    assert "Rename" in reasons(project.index(replace=True))["caf\\xe9.txt"]
 
 
 def test_links(project):
@@ -81,7 +81,7 @@ def test_a_fault_of_the_machine_is_not_blamed_on_the_file(project, monkeypatch):
     project.write(owls=OWLS)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "rag_assets.parsing.plain_text", None)
-        assert "cannot run on this machine" in reasons(project.index())["owls.txt"]
+        assert "cannot run on this machine" in reasons(project.index(replace=True))["owls.txt"]
     assert project.index().documents["added"] == 1
 
 
@@ -89,7 +89,7 @@ def test_a_longer_timeout_is_reason_to_try_again_at_once(project, monkeypatch):
     monkeypatch.setitem(FORMATS, ".odd", Misbehaving("odd", "", 1))
     monkeypatch.setenv("RAG_PARSE_TIMEOUT", "0.2")
     project.put("hang.odd", "hang")
-    assert [project.index().parsed for _ in range(3)] == [1, 1, 0]
+    assert [project.index(replace=True).parsed for _ in range(3)] == [1, 1, 0]
     monkeypatch.setenv("MENDED", "1")
     monkeypatch.delenv("RAG_PARSE_TIMEOUT")
     assert project.index().documents["added"] == 1

@@ -97,7 +97,10 @@ def test_rebuild_in_the_launchpad_redoes_the_chosen_assets(project, instance):
 )
 def test_a_failed_check_keeps_the_last_release(project, instance, role, damage, fault):
     release = project.index().release
-    damage(project.table(f"{role}_structured"))
+    with writing(project.store, 0) as writer:  # as an update with a bug would
+        writer.state.tables[f"{role}_structured"].finished = None
+        writer.save()
+        damage(project.table(f"{role}_structured"))
     project.write(tides=TIDES)
     with pytest.raises(RagError, match=fault):
         sequence.reindex(project.request(), instance)

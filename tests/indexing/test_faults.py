@@ -124,7 +124,7 @@ def test_rebuild_repairs_damage(project, damaged):
     for path in project.path.glob(damaged):
         path.write_bytes(b"damaged")
     if damaged != "work/*":
-        with pytest.raises(RagError, match="--rebuild"):
+        with pytest.raises(RagError, match="Run `rag index"):
             texts(project)
     summary = project.index(rebuild=True)
     assert (summary.published, summary.parsed, summary.embedded) == (True, 1, 1)

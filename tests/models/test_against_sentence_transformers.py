@@ -1,10 +1,13 @@
 """The ONNX models must give what the originals give."""
 
+import logging
+
 import numpy as np
 import pytest
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from rag_assets.models import conversion
 from rag_assets.models.cache import converted
 from rag_assets.settings import BuildSettings
 from rag_runtime.inference.embedder import Embedder
@@ -82,3 +85,15 @@ def test_text_past_the_token_limit_still_counts():
     with_owls, without = reranker.scores("What do barn owls hunt?", [f"{filler} {OWLS}", filler])
     assert with_owls > without + 5
     assert np.isfinite(reranker.scores(filler * 3, [filler])).all()
+
+
+def test_a_model_too_large_for_one_file_keeps_its_weights_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(conversion, "LARGEST_ONNX_FILE", 1000)
+    monkeypatch.setattr(logging, "disable", lambda level: None)
+    theirs = SentenceTransformer(DEFAULTS.embedder, device="cpu")
+    theirs.save(str(tmp_path / "source"))
+    (target := tmp_path / "target").mkdir()
+    card = conversion.convert(tmp_path / "source", "large", "embedder", "fp32", target)
+    assert {path.name for path in target.iterdir()} == set(card.files) >= {"model.onnx_data"}
+    ours = Embedder(card, lambda _, file: (target / file).read_bytes())
+    assert np.vecdot(ours.documents(TEXTS), theirs.encode(TEXTS, normalize_embeddings=True)).min() > 0.999

@@ -109,3 +109,15 @@ def test_cuda_without_a_gpu_is_a_clear_error(sample_store, monkeypatch):
     monkeypatch.setenv("RAG_DEVICE", "cuda")
     with pytest.raises(RagError, match="no usable GPU"):
         Index.open(sample_store).search(QUESTION)
+
+
+def test_cudas_libraries_are_preloaded_without_a_word_on_standard_output(monkeypatch, capsys):
+    import onnxruntime
+
+    from rag_runtime.inference.session import _preload_cuda, execution_providers
+
+    _preload_cuda.cache_clear()
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("Preloaded."))
+    execution_providers("cuda")
+    assert tuple(capsys.readouterr()) == ("", "Preloaded.\n")

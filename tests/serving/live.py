@@ -11,6 +11,7 @@ import uvicorn
 from fastapi.testclient import TestClient
 
 from rag_runtime import Index
+from rag_runtime.server.connections import ImpatientProtocol
 from rag_runtime.server.http_app import create_app
 from rag_runtime.server.service import Service
 from rag_runtime.server.settings import ServerSettings
@@ -31,7 +32,7 @@ def client_for(store, host="127.0.0.1"):
 @contextmanager
 def listening(app):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, http=ImpatientProtocol, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

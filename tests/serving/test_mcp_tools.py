@@ -26,7 +26,7 @@ def test_an_agent_can_list_search_ask_and_read_over_stdio(sample_store, sample, 
                 return result.content[0].text if result.is_error else result.structured_content
 
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["search", "ask", "read", "list_documents"]
+            assert [tool.name for tool in tools] == ["search", "ask", "verify", "read", "list_documents"]
             assert all(tool.description and tool.output_schema and tool.annotations.read_only_hint for tool in tools)
 
             page = await call("list_documents", limit=2)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -12,6 +11,7 @@ from PIL.Image import Image
 
 from rag_assets.parsing.builder import Rectangle
 from rag_assets.parsing.pdf.characters import clean
+from rag_assets.parsing.scratch import scratch_folder
 
 FAULTS = (RuntimeError, OSError, ElementTree.ParseError)  # pytesseract's errors and its timeout are among these
 PAGE, ONE_BLOCK = 3, 6  # Tesseract's modes of page segmentation
@@ -54,8 +54,8 @@ def _run(image: Image, output: str, languages: str, flags: str) -> bytes:
     from pytesseract.pytesseract import run_tesseract  # loads pandas, which born-digital files can do without
 
     os.environ["OMP_THREAD_LIMIT"] = "1"  # its own threads make it several times slower
-    with TemporaryDirectory(prefix="rag-ocr-") as folder:
-        base = Path(folder, "page")
+    with scratch_folder() as folder:
+        base = folder / "page"
         image.save(f"{base}.pgm")  # compressing a PNG would take a fifth as long as reading it
         run_tesseract(f"{base}.pgm", str(base), "", languages, flags, timeout=_TIMEOUT)
         return Path(f"{base}.{output}").read_bytes()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rag_runtime.answering.citing import Place, Sources
 from rag_runtime.answering.markers import disarmed
+from rag_runtime.file_names import printable
 from rag_runtime.results import Answer
 from rag_runtime.retrieval.analysis import terms, unaccented
 from rag_runtime.retrieval.search import Found, Query, chunker_for
@@ -60,7 +61,7 @@ def documents_mentioning(found: Found, query: Query, relevance: float) -> Answer
         return None
     cited = places[:DOCUMENTS_CITED]
     passages, citations = Sources(snapshot, cited).citations(cited)
-    names = [f"- {disarmed(snapshot.documents[place.document].document)}" for place in places]
+    names = [f"- {disarmed(printable(snapshot.documents[place.document].document))}" for place in places]
     listing = [name + f" [{number}]" * (number <= len(cited)) for number, name in enumerate(names, 1)]
     lead = disarmed(f'{len(places):,} of the {chosen.sum():,} documents mention{"s" * (len(places) == 1)} "{subject}":')
     return Answer("\n".join([lead, *listing]), False, "computed", snapshot.release.id, passages, relevance, citations)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from rag_runtime.answering.computed.columns import Column
 from rag_runtime.answering.evidence.tables import cells
 from rag_runtime.document import CELL_SEPARATOR, Block
+from rag_runtime.file_names import printable
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.sentences import Span
 
@@ -33,7 +34,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        return f"{self.path}, sheet {self.sheet}" if self.sheet else self.path
+        return printable(f"{self.path}, sheet {self.sheet}" if self.sheet else self.path)
 
     @cached_property
     def columns(self) -> dict[str, Column]:

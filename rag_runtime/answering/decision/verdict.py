@@ -11,6 +11,7 @@ from rag_runtime.answering.decision.threshold import is_keyword_match
 from rag_runtime.answering.evidence.selection import Evidence
 from rag_runtime.answering.question.answer_kinds import asked_for, lacks_measure
 from rag_runtime.answering.question.mentions import LABELS
+from rag_runtime.file_names import printable
 from rag_runtime.results import Status
 
 NOTHING_BEARS = "Nothing in the documents bears on this question."
@@ -102,7 +103,7 @@ def _firm_doubt(evidence: Evidence) -> str:
     if evidence.is_outdated:
         old = evidence.units[0].candidate.document
         documents = found.ranker.snapshot.documents
-        here, there = documents[old].document, documents[found.preferred[old]].document
+        here, there = (printable(documents[number].document) for number in (old, found.preferred[old]))
         return f"This was found in {here}, but not in its other version, {there}."
     for typed, meant in found.ranker.spelling.corrections.items():
         # Smyth may well be someone other than Smith.

@@ -4,21 +4,24 @@ from collections.abc import Generator
 from dataclasses import replace
 from itertools import accumulate
 
-from rag_runtime.answering.generation.llm import ContextTooLongError, Llm, Messages, Reply
+from rag_runtime.answering.generation.checking import check, is_refusal
+from rag_runtime.answering.generation.limits import Messages
+from rag_runtime.answering.generation.llm import ContextTooLongError, Llm, Reply
 from rag_runtime.answering.generation.prompts import Prompt, messages
-from rag_runtime.answering.generation.verification import is_refusal, verify
-from rag_runtime.answering.markers import resolved, settled
+from rag_runtime.answering.markers import markers_in, resolved, settled
 from rag_runtime.answering.pipeline import Draft
 from rag_runtime.answering.replies import WHAT_TO_TRY, doubt_line, refused
 from rag_runtime.errors import LlmError
+from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Answer
 
 
 def generate(
-    llm: Llm, prompt: Prompt, question: str, draft: Draft, budget: int, *, stream: bool
+    llm: Llm, prompt: Prompt, question: str, draft: Draft, budget: int, verifier: Verifier | None, *, stream: bool
 ) -> Generator[str, None, Answer]:
     """Has the LLM answer from the draft's passages. Yields text with its markers already checked.
 
+    The reply ends with a line for each claim that the passages do not support, for callers that show only its text.
     A draft that was unsure becomes answered only if the reply passes every check and the doubt was not firm.
     """
     quoted, found = draft.answer, draft.answer.passages
@@ -46,13 +49,21 @@ def generate(
     if is_refusal(text):
         return refused(replace(answer, warnings=warnings), f"The LLM found no answer in the passages. {WHAT_TO_TRY}")
     warnings += [f"The marker [{number}] named no passage, and was removed." for number in dict.fromkeys(invented)]
-    citations, doubts = verify(text, sent)
-    answer = replace(answer, text=text, citations=citations, warnings=warnings + doubts)
-    if answer.status == "answered" or (citations and not doubts and not draft.is_firm):
-        return replace(answer, status="answered", reason="")
-    note = f"\n\n{doubt_line(answer.reason)}"
-    yield note
-    return replace(answer, text=text + note)
+    checked = check(text, sent, verifier)
+    warnings += [*checked.miscited, *checked.objections]
+    is_flawless = markers_in(text) and not (checked.miscited or checked.objections)
+    reason = checked.doubt(question) or ("" if is_flawless and not draft.is_firm else answer.reason)
+    if note := "\n".join([doubt_line(reason)] * bool(reason) + checked.objections):
+        yield f"\n\n{note}"
+    return replace(
+        answer,
+        text=f"{text}\n\n{note}".rstrip(),
+        status="unsure" if reason else "answered",
+        reason=reason,
+        claims=checked.claims,
+        citations=checked.citations,
+        warnings=warnings,
+    )
 
 
 def _with_resolved_markers(llm: Llm, prompt: Messages, passages: int, stream: bool) -> Generator[str, None, Reply]:

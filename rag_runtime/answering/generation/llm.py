@@ -4,7 +4,7 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,20 +12,18 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
-from pydantic import SecretStr
-
-from rag_runtime.aws_variables import adopt_aws_variables
+from rag_runtime.answering.generation.limits import Limits, Messages
+from rag_runtime.answering.generation.providers import NO_KEY, cost_of, route_for
+from rag_runtime.answering.generation.thinking import spoken, spoken_so_far
 from rag_runtime.errors import LlmError, LlmTimeoutError
 from rag_runtime.results import Usage
 from rag_runtime.settings import Settings
 
-Messages = list[dict[str, Any]]
-
 ATTEMPTS = 3
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
-_PROVIDER_VARIABLE = re.compile(r"(?!RAG_)(\w+_API_(KEY|BASE|VERSION)|\w+_BASE_URL|(AZURE|VERTEXAI)_\w+|HF_TOKEN)")
+MOST_ADAPTATIONS = 4
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -33,8 +31,23 @@ class ContextTooLongError(LlmError):
     pass
 
 
-class _EmptyReplyError(Exception):
-    pass
+class _BadReplyError(Exception):
+    """The server's reply came, and cannot be used."""
+
+    def __init__(self, message: str, *, may_pass: bool) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+
+@dataclass
+class _Received:
+    """What has come so far of one call's reply."""
+
+    text: str = ""
+    shown: int = 0  # characters that have been passed on
+    has_thought: bool = False
+    finish_reason: str | None = None
+    usage: Any = None
 
 
 @dataclass(frozen=True)
@@ -45,34 +58,18 @@ class Reply:
 
 
 class Llm:
-    def __init__(self, model: str, settings: Settings, *, rate_limit_attempts: int = ATTEMPTS) -> None:
-        for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
-            if value and _PROVIDER_VARIABLE.fullmatch(name):
-                os.environ.setdefault(name, value)
-        adopt_aws_variables()
-        import litellm  # seconds to load
+    def __init__(
+        self, model: str, settings: Settings, *, rate_limit_attempts: int = ATTEMPTS, least_tokens: int = 0
+    ) -> None:
+        self._route = route_for(model, settings)
+        import litellm
 
-        litellm.suppress_debug_info = True  # else it prints to standard output
         warnings.filterwarnings("ignore", message=".*ReadOnly", module="pydantic")  # about litellm's own types
         self._litellm = litellm
         self.model = model
         self._rate_limit_attempts = rate_limit_attempts
-        self._base_url = settings.llm_base_url.get_secret_value() if settings.llm_base_url else None
-        self._key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else None
-        if self._base_url and model.partition("/")[0] not in litellm.provider_list:
-            model = f"openai/{model}"
-        # A local server needs no key, but the OpenAI client will not start without one.
-        keyless = self._base_url and model.startswith("openai/") and not os.environ.get("OPENAI_API_KEY")
-        self.options: dict[str, Any] = {
-            "model": model,
-            "api_base": self._base_url,
-            "api_key": self._key or ("none" if keyless else None),
-            "temperature": settings.llm_temperature,
-            "max_tokens": settings.llm_max_tokens,
-            "timeout": settings.llm_timeout,
-            "max_retries": 0,  # the client's own would also retry a wrong key
-            "drop_params": True,  # some models reject a temperature
-        }
+        self._limits = Limits(self._route, settings, least_tokens)
+        self._timeout = settings.llm_timeout
 
     def complete(self, messages: Messages) -> Reply:
         pieces = self.reply(messages, stream=False)
@@ -85,80 +82,107 @@ class Llm:
 
     def reply(self, messages: Messages, *, stream: bool) -> Generator[str, None, Reply]:
         """Yields the text as it comes. A call is tried again only if none has been yielded."""
-        attempt = 0
+        attempt, adaptations = 1, 0
         while True:
-            attempt += 1
-            parts: list[str] = []
+            received, limits = _Received(), self._limits.options(messages)
             try:
-                call = self._streamed if stream else self._whole
-                usage, reason = yield from call(messages, parts)
-                if not parts:
-                    raise _EmptyReplyError(
-                        "spent its tokens before it wrote any text. Raise RAG_LLM_MAX_TOKENS"
-                        if reason == "length"
-                        else "sent an empty reply. Ask again, or try another model"
-                    )
-                return Reply("".join(parts), self._usage(usage), reason == "length")
+                if stream and not self._limits.habits.thinks_in_text:
+                    yield from self._streamed(messages, limits, received)
+                else:
+                    self._whole(messages, limits, received)
+                return (yield from self._finished(messages, limits, received))
             except Exception as error:  # litellm lets its providers' own errors through
+                status = getattr(error, "status_code", None)
+                if status == 400:
+                    self._limits.learn_from_rejection(str(error), limits)
+                is_adapted = self._limits.options(messages) != limits
+                if is_adapted and not received.shown and (adaptations := adaptations + 1) <= MOST_ADAPTATIONS:
+                    continue
                 failure, worth_retrying = self.explain(error)
                 pause = retry_after(error) or FIRST_PAUSE * 2 ** (attempt - 1)
-                attempts = self._rate_limit_attempts if getattr(error, "status_code", None) == 429 else ATTEMPTS
-                if parts or not worth_retrying or attempt >= attempts or pause > LONGEST_PAUSE:
+                attempts = self._rate_limit_attempts if status == 429 else ATTEMPTS
+                if received.shown or not worth_retrying or attempt >= attempts or pause > LONGEST_PAUSE:
                     raise failure from None
                 time.sleep(pause)
+                attempt += 1
 
-    def _whole(self, messages: Messages, parts: list[str]) -> Generator[str, None, tuple[Any, str | None]]:
-        response = self._litellm.completion(messages=messages, **self.options)
-        choice = response.choices[0]
-        if (choice.message.content or "").strip():
-            parts.append(choice.message.content)
-            yield choice.message.content
-        return response.usage, choice.finish_reason
-
-    def _streamed(self, messages: Messages, parts: list[str]) -> Generator[str, None, tuple[Any, str | None]]:
-        chunks = self._litellm.completion(
-            messages=messages, stream=True, stream_options={"include_usage": True}, **self.options
+    def _call(self, messages: Messages, **options: Any) -> Any:
+        return self._litellm.completion(
+            self._route.model,
+            messages,
+            api_base=self._route.base_url,
+            api_key=self._route.key,
+            timeout=self._timeout,
+            max_retries=0,  # the client's own would also retry a wrong key
+            drop_params=True,  # those that litellm knows the model to reject
+            **options,
         )
-        usage = reason = None
+
+    def _whole(self, messages: Messages, limits: dict[str, Any], received: _Received) -> None:
+        response = self._call(messages, **limits)
+        choice = response.choices[0]
+        received.text, received.finish_reason = choice.message.content or "", choice.finish_reason
+        received.usage, received.has_thought = response.usage, bool(getattr(choice.message, "reasoning_content", ""))
+
+    def _streamed(self, messages: Messages, limits: dict[str, Any], received: _Received) -> Iterator[str]:
+        chunks = self._call(messages, stream=True, stream_options={"include_usage": True}, **limits)
         with closing(chunks):  # so that the provider stops writing for a reader who has gone
             for chunk in chunks:
-                usage = getattr(chunk, "usage", None) or usage
+                received.usage = getattr(chunk, "usage", None) or received.usage
                 for choice in chunk.choices:
-                    reason = choice.finish_reason or reason
-                    if choice.delta.content and (parts or choice.delta.content.strip()):
-                        parts.append(choice.delta.content)
-                        yield choice.delta.content
-        return usage, reason
+                    received.finish_reason = choice.finish_reason or received.finish_reason
+                    thought = getattr(choice.delta, "reasoning_content", None)
+                    # From Ollama, litellm swallows both tags and passes on what lies between them as the answer.
+                    if self._route.is_ollama and thought == "" and not (received.has_thought or received.shown):
+                        self._limits.habits.thinks_in_text = True
+                        raise _BadReplyError("mixes its thoughts with its answer. Ask again", may_pass=True)
+                    received.has_thought |= bool(thought)
+                    received.text += choice.delta.content or ""
+                    if new := spoken_so_far(received.text)[received.shown :]:
+                        received.shown += len(new)
+                        yield new
+
+    def _finished(self, messages: Messages, limits: dict[str, Any], received: _Received) -> Generator[str, None, Reply]:
+        """Yields what has not been passed on yet, unless the reply cannot be used."""
+        text, habits, is_cut = spoken(received.text), self._limits.habits, received.finish_reason == "length"
+        if received.finish_reason == "content_filter":
+            raise _BadReplyError("was stopped by its provider's content filter. Reword the question", may_pass=False)
+        details = getattr(received.usage, "completion_tokens_details", None)
+        signs = received.has_thought, getattr(details, "reasoning_tokens", 0), text != received.text.lstrip()
+        habits.thinks |= any(signs) or (is_cut and not text)
+        habits.thinks_in_text |= not text.startswith(spoken_so_far(received.text))
+        if is_cut and not received.shown and (not text or self._limits.options(messages) != limits):
+            raise _BadReplyError("spent its tokens before it wrote any text. Raise RAG_LLM_MAX_TOKENS", may_pass=False)
+        if not text:
+            raise _BadReplyError("sent an empty reply. Ask again, or try another model", may_pass=True)
+        if rest := text[received.shown :]:
+            yield rest
+        return Reply(text, self._usage(received.usage), is_cut)
 
     def _usage(self, usage: Any) -> Usage:
         if not usage or not usage.total_tokens:
             return Usage(None, None, None)
-        try:
-            cost = sum(
-                self._litellm.cost_per_token(self.options["model"], usage.prompt_tokens, usage.completion_tokens)
-            )
-        except Exception:  # what litellm raises for a model that it has no price for
-            cost = 0
-        return Usage(usage.prompt_tokens, usage.completion_tokens, cost or None)
+        counts = usage.prompt_tokens, usage.completion_tokens
+        return Usage(*counts, cost_of(self._route, *counts))
 
     def explain(self, error: Exception) -> tuple[LlmError, bool]:
         """The error to show, and whether another try could help."""
         known, detail = self._litellm, self._redacted(str(error))
         status = getattr(error, "status_code", None)
         subject = f"The LLM {self.model}"
-        if isinstance(error, _EmptyReplyError):
-            return LlmError(f"{subject} {error}."), "MAX_TOKENS" not in detail
+        if isinstance(error, _BadReplyError):
+            return LlmError(f"{subject} {error}."), error.may_pass
         if isinstance(error, known.ContextWindowExceededError):
             return ContextTooLongError(f"{subject} found the prompt too long. Lower RAG_CONTEXT_CHARS."), False
         if status == 429:
             return LlmError(f"{subject} is over its rate limit. Wait, and ask again. ({detail})"), True
         if status in (401, 403) or re.search(r"api[_ ]key|credentials", detail, re.IGNORECASE):
-            remedy = "Set RAG_LLM_API_KEY, or the provider's own variable"
+            is_elsewhere = self._route.base_url and self._route.key == NO_KEY
+            remedy = "Set RAG_LLM_API_KEY" + ("" if is_elsewhere else ", or the provider's own variable")
             return LlmError(f"{subject} has a wrong or missing key. {remedy}. ({detail})"), False
         if isinstance(error, known.Timeout):
-            seconds = self.options["timeout"]
             remedy = "Raise RAG_LLM_TIMEOUT, or try later"
-            return LlmTimeoutError(f"{subject} did not answer in {seconds:g} s. {remedy}."), True
+            return LlmTimeoutError(f"{subject} did not answer in {self._timeout:g} s. {remedy}."), True
         if isinstance(error, known.exceptions.MidStreamFallbackError):
             return LlmError(f"{subject} broke off its reply. Ask again. ({detail})"), True
         remedy = "Check the model's name, RAG_LLM_BASE_URL, and that the server is up"
@@ -166,26 +190,16 @@ class Llm:
 
     def _redacted(self, message: str) -> str:
         secrets = [value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name) and len(value) > 7]
-        for secret in filter(None, [self._key, urlsplit(self._base_url or "").password, *secrets]):
+        secrets += [self._route.key or "", urlsplit(self._route.base_url or "").password or ""]
+        for secret in sorted(set(secrets) - {"", NO_KEY}, key=len, reverse=True):
             message = message.replace(secret, "***")
         return " ".join(message.partition("Traceback")[0].split())[:300]
 
 
-def settings_for(
-    model: str, settings: Settings, base_url: SecretStr | None = None, api_key: SecretStr | None = None
-) -> Settings:
-    """For a second model, such as the judge. RAG_LLM's address and key must not reach another provider."""
-
-    def provider(name: str) -> str:
-        # Two bare names, such as gpt-4o and claude-sonnet-4, share a provider only if an address says so.
-        return name.partition("/")[0] if "/" in name else "" if settings.llm_base_url else name
-
-    if base_url is None and (settings.llm is None or provider(settings.llm) == provider(model)):
-        base_url, api_key = settings.llm_base_url, api_key or settings.llm_api_key
-    return settings.model_copy(update={"llm_base_url": base_url, "llm_api_key": api_key})
-
-
 def retry_after(error: Exception) -> float | None:
+    """Returns the seconds that the server asks for: in a header or, from Gemini, in the error's body."""
+    if delay := _RETRY_DELAY.search(str(error)):
+        return float(delay[1])
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )

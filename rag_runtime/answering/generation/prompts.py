@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rag_runtime.answering.generation.llm import Messages
+from rag_runtime.answering.generation.limits import Messages
 from rag_runtime.answering.question.conversation import Turn
 from rag_runtime.errors import RagError
+from rag_runtime.file_names import printable
 from rag_runtime.results import REFUSAL, Passage
 
 
@@ -19,10 +20,10 @@ class Prompt:
 
 PROMPTS = {
     "strict": Prompt(
-        "strict-1",
+        "strict-2",
         "Answer the question using only the numbered passages. End every sentence that makes a claim with the number "
         "of the passage that supports it, in square brackets, like this: [1]. Give figures as the passages give them. "
-        "Be brief, and answer in the language of the question. "
+        "Be brief, write whole sentences, and answer in the language of the question. "
         f"If the passages do not hold the answer, reply with exactly this and nothing more: {REFUSAL}",
     ),
     "plain": Prompt(
@@ -63,7 +64,7 @@ def messages(prompt: Prompt, question: str, passages: Sequence[Passage], turns: 
 def _source(passage: Passage) -> str:
     pages = f"page {', '.join(map(str, passage.pages))}" if passage.pages else ""
     generated = "a model's description of a figure" if passage.metadata.get("generated") else ""
-    return "; ".join(filter(None, [passage.document, pages, passage.context, generated]))
+    return "; ".join(filter(None, [printable(passage.document), pages, passage.context, generated]))
 
 
 def _digest(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Checks the claims of a text against passages, by their words, their numbers and their meaning."""
