@@ -118,9 +118,11 @@ def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
     opened.published()
     with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
         before = opened.files.size()
+        tables = {table.name for table in writer.state.tables.values()}
         release = prune_store(writer)
         held = opened.read(release.contents.documents, ["document"])["document"].to_pylist()
-        forget_removed_documents(opened, set(held))
+        if runs := forget_removed_documents(opened, set(held), tables):
+            tell(f"Deleted from Dagster's history the runs that failed or named removed files ({runs:,}).")
     after = opened.files.size()
     outdated = _warn_of_outdated_text(opened, release)
     if as_json:

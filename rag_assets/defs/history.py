@@ -1,5 +1,6 @@
 """Erases from Dagster's history the runs that name documents which a store no longer holds."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -25,19 +26,21 @@ def claim_run(instance: dg.DagsterInstance, run_id: str, store: Store) -> None:
         make_private(Path(instance.root_directory))
 
 
-def forget_removed_documents(store: Store, documents: set[str]) -> int:
+def forget_removed_documents(store: Store, documents: set[str], tables: set[str]) -> int:
     """Deletes the store's runs that list any file but those, and returns how many.
 
-    Its failed runs go too, because an error may name any file.
+    Its failed runs go too, because an error may name any file. A run from before runs were tagged is the
+    store's if it wrote one of its `tables`, or if the history is the store's own.
     """
     tag, shown = fingerprint(str(store)), set(map(printable, documents))
     with open_instance(store, with_logs=True) as instance, storage_faults():
         failed = dg.RunsFilter(tags={STORE_TAG: tag}, statuses=[dg.DagsterRunStatus.FAILURE])
         doomed = {run.run_id for run in instance.get_runs(failed)}
-        for run_id in {run_id for run_id, names in _listings(instance) if not names <= shown}:
-            run = instance.get_run_by_id(run_id)
-            if run is None or run.tags.get(STORE_TAG, tag) == tag:  # one with no tag may be any store's
-                doomed.add(run_id)
+        for run_id, table, names in _listings(instance):
+            if not names <= shown and (run := instance.get_run_by_id(run_id)):
+                is_own = table in tables or (table and not os.environ.get("DAGSTER_HOME"))
+                if run.tags.get(STORE_TAG, tag if is_own else None) == tag:
+                    doomed.add(run_id)
         for asset in _ASSETS_THAT_LIST_FILES:
             latest = instance.get_latest_materialization_event(asset)
             if latest and latest.run_id in doomed:  # Dagster keeps a second copy of this one
@@ -49,19 +52,17 @@ def forget_removed_documents(store: Store, documents: set[str]) -> int:
     return len(doomed)
 
 
-def _listings(instance: dg.DagsterInstance) -> Iterator[tuple[str, set[str]]]:
-    """Yields each table of files in the assets' metadata, as the id of its run and the files' names."""
+def _listings(instance: dg.DagsterInstance) -> Iterator[tuple[str, object, set[str]]]:
+    """Yields, for each event that may list files, its run's id, the table that it wrote and the files' names."""
     for asset in _ASSETS_THAT_LIST_FILES:
         cursor, has_more = None, True
         while has_more:
             records, cursor, has_more = instance.fetch_materializations(asset, _EVENTS_AT_ONCE, cursor)
             for record in records:
-                for value in record.asset_materialization.metadata.values() if record.asset_materialization else ():
-                    if isinstance(value, dg.TableMetadataValue):
-                        yield (
-                            record.run_id,
-                            {str(row.data["document"]) for row in value.records if "document" in row.data},
-                        )
+                shown = record.asset_materialization.metadata if record.asset_materialization else {}
+                rows = [row for one in shown.values() if isinstance(one, dg.TableMetadataValue) for row in one.records]
+                names = {str(row.data["document"]) for row in rows if "document" in row.data}
+                yield record.run_id, getattr(shown.get("dagster/table_name"), "value", None), names
 
 
 def _overwrite_deleted_rows(folder: Path, run_ids: set[str]) -> None:

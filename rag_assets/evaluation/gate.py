@@ -12,6 +12,7 @@ from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Contents, Release
 
 QUESTIONS_NAMED = 20
+_DAMAGED = "The new settings were not published: the served release had to be mended first. Run `rag index` again."
 _WITHOUT_EFFECT = ("docs", "chunkers", "share_with", "verifier")  # on what a search finds
 
 
@@ -27,6 +28,8 @@ def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
         )
     if not (questions := stored_questions(writer)):
         return None
+    if not writer.is_sound(served):
+        return None if build.request.rebuild else _DAMAGED
     cells = [Cell(build, one, Strategy(one.contents.chunker, one.contents.retriever)) for one in (served, candidate)]
     try:
         before = _scores(cells[0], questions)

@@ -20,7 +20,8 @@ def find_damage(store: Store, checksums: Checksums, state: WorkState, *, read_al
     Unless `read_all` is set, it reads only the files that have been touched since their checksums were taken.
     """
     altered, missing = checksums.mismatches(read_all=read_all)
-    if checksums.known and not (altered or missing or read_all):
+    read_all |= not checksums.known  # or damage that is already there would be recorded as sound
+    if not (altered or missing or read_all):
         return {}
     pointer = store.pointer()
     kept = [*(pointer.history if pointer else []), *filter(None, [state.candidate])]

@@ -1,8 +1,21 @@
-"""Recognises the errors of a disk that has no room left."""
+"""Recognises the errors of a disk that has no room left, and keeps a little room for `rag prune` to work in."""
 
 import errno
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from rag_runtime.store.reader import Store
+
+RESERVE = "work/reserve-for-prune"
+RESERVE_BYTES = 4 * 2**20
+
+
+def keep_reserve(store: Store) -> None:
+    if store.folder and not store.files.exists(RESERVE) and shutil.disk_usage(store.folder).free > 2 * RESERVE_BYTES:
+        with unless_full():
+            store.files.write(RESERVE, os.urandom(RESERVE_BYTES))  # zeros would take no room on a compressing disk
 
 
 def is_full_disk(error: BaseException) -> bool:

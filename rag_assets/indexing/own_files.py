@@ -7,7 +7,11 @@ from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, WEIGHTS_DATA, ModelCa
 from rag_runtime.store.reader import MODELS, RELEASES, TABLES, Store
 
 _RELEASE = r"\d{8}-\d{6}-[0-9a-f]{6}"
-_TABLE = rf"{TABLES}/[a-z_]+_[0-9a-f]{{8}}\.lance"
+_ROLES = (
+    r"documents|parsed|(chunks|dense|sparse|splade|vocabulary)_\w+"
+    r"|sentence_distances|questions|retrieval_scores|answers|answer_scores"
+)
+_TABLE = rf"{TABLES}/({_ROLES})_[0-9a-f]{{8}}\.lance"
 MANIFEST = re.compile(rf"{RELEASES}/({_RELEASE})\.json")
 # These are written once and never changed, so a checksum holds for as long as they last.
 IMMUTABLE = re.compile(

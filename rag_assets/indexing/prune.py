@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from rag_assets.evaluation.erasing import erase_for_prune
 from rag_assets.evaluation.report_files import erase_reports
 from rag_assets.indexing.cleanup import clean_up, erase
-from rag_assets.indexing.full_disk import is_full_disk, unless_full
+from rag_assets.indexing.full_disk import RESERVE, is_full_disk, unless_full
 from rag_assets.indexing.lock import confirm_held
 from rag_assets.indexing.own_files import manifest_name, own_files, table_folder
 from rag_assets.indexing.recovery import EVALUATION_ROLES, move_pointer
@@ -62,7 +62,7 @@ def _erase_all_else(writer: Writer, served: Release) -> None:
     confirm_held(store)
     erase_reports(store)
     erase_abandoned_scratch()
-    erase(store, [HASHES, *own_files(store, CACHE).keys() - paid_for])
+    erase(store, [RESERVE, HASHES, *own_files(store, CACHE).keys() - paid_for])
     erase(store, own_files(store, RELEASES).keys() - {manifest_name(served.id)})
 
     is_in_step = {role: bool(writer.current(role, contents.snapshot)) for role in ("documents", _DISTANCES)}

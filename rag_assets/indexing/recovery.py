@@ -64,7 +64,7 @@ def _read_pointer(store: Store, name: str) -> Pointer | None:
 def _lost_pointer(store: Store) -> Pointer | None:
     """The copy knows of a rollback. Without it, the newest release is served."""
     copy, state = _read_pointer(store, POINTER_COPY), saved_state(store)
-    if state and not (state.last_run or copy):  # nothing was ever published
+    if state and state.candidate and not (state.last_run or copy):  # it has only been evaluated
         return None
     ids = {found[1] for name in own_files(store, RELEASES) if (found := MANIFEST.fullmatch(name))}
     releases = readable_releases(store, ids - {state.candidate if state else None})

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from rag_assets.indexing.build import Build
 from rag_assets.indexing.checks import STAGE_ASSETS, failure_message, faults
 from rag_assets.indexing.cleanup import clean_up, sound_releases
+from rag_assets.indexing.full_disk import keep_reserve
 from rag_assets.indexing.lock import require_held
 from rag_assets.indexing.models import current_card, current_verifier, recipe_key
 from rag_assets.indexing.own_files import manifest_name, table_folder
@@ -35,21 +36,25 @@ Gate = Callable[[Build, Writer, Release], str | None]
 
 def update_release(build: Build, writer: Writer, gate: Gate) -> Outcome:
     contents = assemble(build, writer, build.settings.served_chunkers)
-    served = build.served if build.served and writer.is_sound(build.served) else None
-    if served and is_served(build, contents):
+    served = build.served
+    if served and writer.is_sound(served) and is_served(build, contents):
         outcome = Outcome(served, False, "Nothing has changed.")
     elif served and build.request.unattended and _would_undo_rollback(build.store, contents):
+        if not writer.is_sound(served):
+            raise RagError("The release that was rolled back to is damaged. `rag index` publishes the folder as it is.")
         outcome = Outcome(served, False, "Nothing has changed since the rollback, so it stands.")
     else:
         release = write_candidate(writer, contents)
         if served and not build.request.force and (objection := gate(build, writer, release)):
             writer.state.rejected = recipe_key(build)
             writer.save()
+            clean_up(writer)  # so that its manifest can never pass for that of a published release
             return Outcome(served, False, objection, rejected=True)
         publish(build.store, release.id, build.run.keep_releases)
         outcome = Outcome(release, True, "Published.")
     _retire_damaged(writer)
     clean_up(writer)
+    keep_reserve(build.store)
     record_run(build, writer)
     return outcome
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,13 +29,14 @@ def require_consent(build: Build, writer: Writer, rows: pa.Table) -> None:
             f"Mend them, or pass --replace to publish an empty index.{_failures(rows)}"
         )
     lost = _lost(build, writer, indexed)
-    if served and len(lost) > max(ORDINARY_LOSS, served / 2):
-        folder, count = Counter(PurePosixPath(name).parts[:-1][:1] for name in lost).most_common(1)[0]
-        where = f", {count:,} of them in {printable(folder[0])}/" if folder else ""
+    count = max(len(lost), (served or 0) - len(indexed))  # which is all there is to go by if the table is damaged
+    if served and count > max(ORDINARY_LOSS, served / 2):
+        folders = Counter(name.partition("/")[0] for name in lost if "/" in name).most_common(1)
+        where = "".join(f", {held:,} of them in {printable(folder)}/" for folder, held in folders)
         raise RagError(
-            f"This run would remove {len(lost):,} of {served:,} documents{where}. Nothing was published. "
+            f"This run would remove {count:,} of {served:,} documents{where}. Nothing was published. "
             "Check that every drive is mounted. If they should go, run `rag index --replace`."
-            f"{_failures(rows.filter(pc.field('document').isin(lost)))}"
+            f"{_failures(rows.filter(pc.field('document').isin(pa.array(lost, pa.string()))))}"
         )
 
 

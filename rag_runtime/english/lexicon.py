@@ -25,6 +25,9 @@ CONNECTIVES = frozenset(
     summary therefore third though through thus typically until use usually various way whereas whether while
     yet""".split()  # noqa: SIM905
 )
+_FOREIGN_WORDS = frozenset(
+    "der die das und ist nicht mit le la les des est pas et el los las que una de il di che non het een niet".split()  # noqa: SIM905
+)
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
@@ -39,11 +42,12 @@ def is_proper(word: str) -> bool:
 
 
 def is_english(text: str) -> bool:
-    """Returns whether most of a text's words that have no capital are English. Names and figures count as English."""
-    words = [word for word in re.findall(r"[^\W\d_]{3,}", text[:20_000]) if word == word.lower()]
-    return 2 * sum(len(word) for word in words if is_ordinary(word)) >= sum(map(len, words)) or (
-        len(words) < 3 and "".join(words).isascii()
-    )
+    """Returns False for a text with few English words and some sign of another language, which jargon does not have."""
+    words = [word for word in re.findall(r"[^\W\d_]{2,}", text) if word == word.lower()]
+    known = sum(len(word) for word in words if is_ordinary(word) and word not in _FOREIGN_WORDS)
+    is_foreign = any(word in _FOREIGN_WORDS or not word.isascii() for word in words)
+    has_grammar = len(words) < 7 or not FUNCTION_WORDS.isdisjoint(words)
+    return 3 * known >= 2 * sum(map(len, words)) or (has_grammar and not is_foreign)
 
 
 @cache

@@ -32,11 +32,12 @@ class Verifier(Session):
         """DeBERTa's English vocabulary is large enough to hold other languages' words, but not other alphabets'."""
         return self._share_held_whole("because") > self._share_held_whole("который")
 
+    def can_read(self, claim: str) -> bool:
+        """Returns whether the claim leaves half of the model's window to the premise."""
+        return len(self.tokenizer.encode(claim)) <= self.card.max_tokens // 2
+
     def judge(self, premise: str, claim: str) -> Chances:
         """A premise over the model's limit counts as its most supportive piece."""
-        offsets = self.tokenizer.encode(claim, add_special_tokens=False).offsets
-        if len(offsets) > (half := self.card.max_tokens // 2):
-            claim = claim[: offsets[half][0]]
         logits = np.array(
             [self.run(one) for one in self.fitted(premise, lambda part: self.tokenizer.encode(part, claim))]
         )

@@ -68,9 +68,17 @@ def test_short_claims_are_mostly_judged_rightly(index):
         ("The fee for adults is £5 at the gate.", "The fee for adults is £9 at the gate, while children pay £5.", ""),
         ("Alderco bought Corvane in 2019.", "Alderco bought Brixmart in 2019.", ""),
         ("The toaster costs 24.99.", PRICES, ""),
+        ("The kettle's price is 130.", PRICES, ""),
+        ("The Pro plan has 25 seats.", "| Plan | Price | Seats |\n|---|---|---|\n| Pro | $25 | 20 |", ""),
+        ("Vaccines must be stored at 20 °C.", "Vaccines must be stored at -20 °C.", ""),
+        ("The meeting is on 2024-05-03.", "The meeting is on 2024-03-05.", ""),
+        ("The office opens at 9.", "The office opens at 9:30.", ""),
+        ("Metformin reduces hepatic gluconeogenesis.", "Metformin increases hepatic gluconeogenesis.", ""),
+        ("Besucher dürfen die Ponys füttern.", "Besucher dürfen die Ponys nicht füttern.", ""),
+        ("The old " + "and very long " * 90 + "road is closed.", "The old and very long road is open.", "too long"),
     ],
 )
-def test_a_wrong_figure_or_name_is_not_supported(index, claim, passage, reason):
+def test_a_wrong_detail_is_not_supported(index, claim, passage, reason):
     (checked,) = index.verify(claim, [passage])
     assert checked.verdict != "supported" and reason in checked.reason
 
@@ -78,6 +86,41 @@ def test_a_wrong_figure_or_name_is_not_supported(index, claim, passage, reason):
 def test_rows_and_numbers_in_words_support_claims(index):
     assert verdicts(index, "The kettle's price is 24.99.", PRICES) == ["supported"]
     assert verdicts(index, "Notice is 21 days.", "The notice period is twenty-one days.") == ["supported"]
+
+
+@pytest.mark.parametrize(
+    "claim, passage",
+    [
+        ("The desk closes at 5 pm.", "The desk closes at 17:00."),
+        ("The desk opens at 9:00 am.", "The desk opens at 9am."),
+        ("It was signed on 2024-03-05.", "It was signed on 5 March 2024."),
+        ("The fine is $5 million.", "The fine is $5,000,000."),
+        ("Sales fell by 3%.", "The change in sales was -3%."),
+        *(
+            (f"Visitors may not feed the ponies {marker}.", RULES)
+            for marker in ("[1, 2]", "[^1]", "[doc1]", "(Passage 1)")
+        ),
+        ("Great question! According to passage 1, visitors may not feed the [ponies](a/b-7.html).", RULES),
+    ],
+)
+def test_notation_does_not_matter(index, claim, passage):
+    assert verdicts(index, claim, passage, "Le parc est fermé le dimanche et les jours fériés.") == ["supported"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "There is no ban on feeding the ponies, according to the passage.",
+        "Visitors may feed the ponies, subject to this rule:",
+        "Feel free to feed the ponies.",
+        "I'm happy to confirm that visitors may feed the ponies.",
+        "The lease document does not include a break clause.",
+        "Source: rules.pdf, which says visitors may feed the ponies.",
+        "Visitors may feed the following:\n- Ponies",
+    ],
+)
+def test_a_claim_cannot_hide_in_its_framing(index, text):
+    assert set(verdicts(index, text, RULES)) - {"supported"}
 
 
 def test_what_only_frames_an_answer_is_no_claim(index):
@@ -137,6 +180,8 @@ def test_a_contradicted_reply_is_not_answered_and_says_so_in_its_text(moor, llm)
             "unsure",
             'kiosk shop."',
         ),
+        ("Yes [1]. Dogs must be kept on a lead [1].", "unsure", "no claim that can be checked."),
+        (f"No. {RIGHT}", "answered", RIGHT),
         ("Yes [1].", "unsure", "no claim that can be checked."),
     ],
 )

@@ -123,7 +123,8 @@ def test_nor_do_those_that_ollama_leaves_in_the_text(llm):
 
 
 def test_a_thought_that_the_template_opened_is_not_in_the_answer_nor_in_later_streams(llm):
-    llm.script("Let me see.\n</think>\nIt is 12.")
+    llm.script("Let me see.</think>It is 12.")
+    assert streamed("openai/DeepSeek-R1-Distill-Qwen-7B") == "It is 12."
     assert Llm("openai/m", Settings.load()).complete(HELLO).text == streamed("openai/m") == "It is 12."
 
 

@@ -186,7 +186,7 @@ def test_a_lease_that_ran_out_unnoticed_goes_on(s3_store, s3_proxy):
     [
         "lancedb.table:LanceTable.add",
         "rag_assets.indexing.release.move_pointer",
-        "rag_assets.indexing.cleanup._keep_only",
+        "rag_assets.indexing.cleanup.erase",
         "lancedb.table:LanceTable.optimize",
     ],
 )

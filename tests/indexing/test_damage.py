@@ -73,6 +73,15 @@ def test_damage_is_neither_rolled_back_to_nor_copied_by_prune(indexed):
             command()
 
 
+def test_damage_does_not_let_the_schedule_undo_a_rollback(indexed):
+    indexed.roll_back()
+    for path in indexed.path.glob("tables/dense*/data/*"):
+        altered(path)
+    with pytest.raises(RagError, match="rolled back to is damaged"):
+        indexed.index(unattended=True)
+    assert indexed.documents() == ["owls.txt"]
+
+
 def test_vectors_that_another_program_commits_are_never_published(indexed):
     indexed.table("dense_structured").update(values_sql={"vector": "array_repeat(CAST(0.05 AS FLOAT), 384)"})
     indexed.write(tides=TIDES)
@@ -104,10 +113,11 @@ def test_check_finds_what_no_stamp_shows(indexed):
     assert "Nothing is damaged" in indexed.rag("status", "--check").stdout
 
 
-def test_a_model_that_was_cut_before_any_checksum_was_taken_is_mended(indexed):
+@pytest.mark.parametrize("files", ["models/*/model.onnx", "tables/dense*/data/*"])
+def test_what_was_cut_before_any_checksum_was_taken_is_mended(indexed, files):
     before = found(indexed)
     (indexed.path / "checksums.json").unlink()
-    cut(next(indexed.path.glob("models/*/model.onnx")))
+    cut(next(indexed.path.glob(files)))
     indexed.index()
     assert found(indexed) == before
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import dagster as dg
 import pytest
 
 from rag_assets.defs.instance import open_instance
@@ -72,6 +73,11 @@ def test_history_is_private_and_forgets_a_deleted_files_name(project):
     other = Project(project.root / "other")
     other.write(tides=TIDES)
     other.rag("index", other.docs)
+    theirs = dg.MetadataValue.table([dg.TableRecord({"document": "theirs.txt"})])
+    with open_instance(project.store) as instance:
+        dg.materialize(
+            [dg.asset(name="chunks")(lambda: dg.MaterializeResult(metadata={"rows": theirs}))], instance=instance
+        )
     project.put("zqxlayoffs.docx", "not a Word file")
     assert "zqxlayoffs" in project.rag("index", project.docs, check=False).stderr
     project.write(owls=OWLS, zqxmerger=BREAD)
@@ -86,7 +92,7 @@ def test_history_is_private_and_forgets_a_deleted_files_name(project):
     assert project.json("prune")["not_erased"] == []
     files = [path for folder in (home, project.path) for path in folder.rglob("*") if path.is_file()]
     assert [path for path in files if b"zqx" in path.read_bytes()] == []
-    assert any(b"tides.txt" in path.read_bytes() for path in files)
+    assert all(any(name in path.read_bytes() for path in files) for name in (b"tides.txt", b"theirs.txt"))
     with open_instance(project.store) as instance:
         assert [run.job_name for run in instance.get_runs(limit=3)] == ["publish", "build_chunker", "read_sources"]
 

@@ -14,6 +14,7 @@ from rag_assets.defs.definitions import defs
 from rag_assets.evaluation.question_table import question_path
 from rag_assets.evaluation.retrieval_scores import score_retrieval
 from rag_assets.indexing.build import plan
+from rag_assets.indexing.full_disk import RESERVE
 from rag_assets.indexing.triggers import pending
 from rag_runtime import RagError
 from rag_runtime.store.local_files import LocalFiles
@@ -31,11 +32,19 @@ def test_a_users_files_survive_in_every_folder_of_the_store(project, monkeypatch
     cell, questions = open_cell(project)
     score_retrieval(cell, questions)
     report_on(cell, questions)
-    for folder in ("cache/batches", "cache/ocr", "reports/2024", "tables/mine.lance", "models/mine"):
+    for folder in ("cache/batches", "cache/ocr", "reports/2024", "tables/notes_20261231.lance/data", "models/mine"):
         (project.path / folder).mkdir(parents=True)
     folders = [project.path, *filter(os.path.isdir, project.path.rglob("*"))]
     theirs = [folder / name for folder in folders for name in ("minutes.pdf", "essay.draft")]
-    theirs += [project.path / name for name in ("releases/notes.json", "cache/notes.json", "reports/cells.csv")]
+    theirs += [
+        project.path / name
+        for name in (
+            "releases/notes.json",
+            "cache/notes.json",
+            "reports/cells.csv",
+            "tables/notes_20261231.lance/data/0.lance",
+        )
+    ]
     for path in theirs:
         path.write_text("Mine.")
     for text in (OWLS, BREAD, TIDES):
@@ -86,6 +95,13 @@ def test_the_schedule_and_the_sensor_are_refused_too(project, share, monkeypatch
     result = defs.resolve_job_def("reindex").execute_in_process(config, dg.DagsterInstance.ephemeral(), None, False)
     assert "remove 8 of 9" in result.get_step_failure_events()[0].step_failure_data.user_failure_data.description
     assert len(project.documents()) == 9
+
+
+def test_a_damaged_list_of_documents_does_not_lift_the_guard(project, share):
+    os.truncate(next(project.path.glob("tables/documents*/data/*")), 10)
+    shutil.rmtree(share)
+    with pytest.raises(RagError, match="remove 8 of 9"):
+        project.index()
 
 
 def test_moving_or_editing_every_document_removes_none(project, share):
@@ -139,7 +155,7 @@ def test_a_rollback_outlasts_a_damaged_pointer(project):
     assert project.store.served().contents.settings == project.store.release(first).contents.settings
 
 
-@pytest.mark.parametrize("lost", ["work", "tables/questions_*"])
+@pytest.mark.parametrize("lost", ["work", "tables/questions_*", "tables/sparse_*"])
 def test_the_gate_is_never_silently_off(project, lost, monkeypatch):
     monkeypatch.setenv("RAG_EVALUATION_CHARS", "50")
     write_set(project, 40)
@@ -149,6 +165,9 @@ def test_the_gate_is_never_silently_off(project, lost, monkeypatch):
         shutil.rmtree(folder)
     project.index(retriever="dense", document_prefix="The same long preamble. " * 8)
     assert project.store.served().contents.retriever == "bm25"
+    for pointer in project.path.rglob("current.json"):
+        pointer.unlink()
+    assert plan(project.request()).settings.retriever == "bm25"
     if lost == "work":
         with pytest.raises(RagError, match="Name it"):
             question_path(plan(project.request()), None)
@@ -174,23 +193,24 @@ def fill_the_disk(project, monkeypatch):
     monkeypatch.setattr(lancedb.table.LanceTable, "add", needing(lancedb.table.LanceTable.add, lambda _, b: b.nbytes))
 
 
-@pytest.mark.parametrize("has_old_tables", [True, False])
-def test_prune_makes_room_on_a_full_disk(project, monkeypatch, has_old_tables):
+@pytest.mark.parametrize("has_reserve", [True, False])
+def test_prune_makes_room_on_a_full_disk(project, monkeypatch, has_reserve):
     project.write(secret="The password is zqxjkvwp.", log=prose(1, 300))
     project.index()
-    project.index(rebuild=has_old_tables)
     (project.docs / "secret.txt").unlink()
     project.index()
+    if not has_reserve:
+        (project.path / RESERVE).unlink()
     before, size = project.open().search("ferry"), project.store.files.size()
     with monkeypatch.context() as patch:
         fill_the_disk(project, patch)
-        if has_old_tables:
+        if has_reserve:
             project.prune()
         else:
             with pytest.raises(RagError, match=r"earlier releases are erased.*Free about 1\.\d MB more"):
                 project.prune()
     assert project.store.files.size() < size and len(project.store.pointer().history) == 1
-    assert stored_anywhere(project, "zqxjkvwp") != has_old_tables
+    assert stored_anywhere(project, "zqxjkvwp") != has_reserve
     assert project.open().search("ferry") == before
     assert project.index().embedded == 0
 

@@ -17,12 +17,14 @@ _DECLINES = re.compile(
     r"(contain|mention|say|provide|include|answer)",
     re.IGNORECASE,
 )
+_BARE_ANSWER = re.compile(r"[\W\d]*(?:yes|no)[*\s\[\]\d]*(?:[.!\n]|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Checked:
     claims: list[Claim]
     citations: list[Citation]
+    has_bare_answer: bool  # a yes or a no, which only a claim that spells it out can bear out
     miscited: list[str]  # a warning for each supported claim that does not cite its support
 
     @property
@@ -41,10 +43,10 @@ class Checked:
         """
         if any(claim.verdict == "contradicted" for claim in self.claims):
             return "The documents contradict the LLM's reply."
-        if not self.claims:
-            return "The LLM's reply makes no claim that can be checked."
         asked = set(subject_terms(question, ENGLISH))
         shared = [len(asked.intersection(subject_terms(claim.text, ENGLISH))) for claim in self.claims]
+        if not self.claims or (self.has_bare_answer and 2 * max(shared) < len(asked)):
+            return "The LLM's answer makes no claim that can be checked."
         main = [
             self.claims[0],
             *(claim for claim, count in zip(self.claims, shared, strict=True) if 0 < count == max(shared)),
@@ -73,14 +75,14 @@ def check(text: str, passages: Sequence[Passage], verifier: Verifier | None) -> 
 
     for statement, claim in zip(checker.statements, claims, strict=True):
         found = [claim.passage] if claim.passage and claim.verdict != "unsupported" else []
-        for marker in [*statement.markers, *found]:
+        for marker in [*(marker for marker in statement.markers if 0 < marker <= len(passages)), *found]:
             cite(marker, statement.asserted)
         if claim.verdict == "supported" and claim.passage not in statement.markers:
             fault = "cites the wrong passage" if statement.markers else "has no citation"
             miscited.append(f'This claim {fault}: "{_on_one_line(claim.text)}" Passage {claim.passage} supports it.')
     for marker in {int(found[1]) for found in markers_in(text)} - {marker for marker, _ in citations}:
         cite(marker, text)  # it stands by a bare "Yes", or by a heading
-    return Checked(claims, list(citations.values()), miscited)
+    return Checked(claims, list(citations.values()), bool(_BARE_ANSWER.match(text)), miscited)
 
 
 def _on_one_line(claim: str) -> str:

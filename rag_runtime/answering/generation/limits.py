@@ -12,6 +12,8 @@ Messages = list[dict[str, Any]]
 THINKING_TOKENS = 8192
 SMALLEST_CONTEXT = 8192
 IMAGE_TOKENS = 4096
+# Families whose chat template opens the <think> tag, so that nothing marks the start of a stream as thought.
+_OPENS_IN_THOUGHT = re.compile(r"\br1\b|qwq|think|reason|nemotron|minimax", re.IGNORECASE)
 _TOKEN = re.compile(r"[A-Za-z]{1,3}|\S")  # more than any common tokenizer makes of prose or figures
 
 
@@ -27,7 +29,7 @@ class Habits:
 
 @cache
 def habits_of(model: str, base_url: str | None) -> Habits:
-    return Habits()
+    return Habits(thinks_in_text=bool(base_url and _OPENS_IN_THOUGHT.search(model)))
 
 
 class Limits:

@@ -4,7 +4,7 @@ import re
 
 _OPENINGS = ("<think>", "<thinking>")
 _OPENED = re.compile(r"\s*<think(?:ing)?>(?:.*?</think(?:ing)?>|.*)", re.DOTALL)
-_OPENED_BY_THE_PROMPT = re.compile(r"(?:(?!<think>).)*?</think>\n", re.DOTALL)
+_OPENED_BY_THE_PROMPT = re.compile(r"(?:(?!<think>).)*?(?<!`)</think>", re.DOTALL)
 
 
 def spoken_so_far(received: str) -> str:

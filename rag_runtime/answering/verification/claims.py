@@ -4,33 +4,20 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from rag_runtime.answering.markers import MARKER, markers_in
-from rag_runtime.results import REFUSAL
+from rag_runtime.answering.verification.framing import asserted_part, is_framing, opens_a_list
 from rag_runtime.sentences import sentences
 
-_LAYOUT = re.compile(r"^\s*(?:#+\s|[-*+•]\s|(?:step )?\d{1,2}[.):](?:\s|$))+|\*\*|__", re.IGNORECASE)
-_SOURCE_LINE = re.compile(r"^[ \t]*Sources?: \S.{,100}?\.[a-z]{2,8}\b(?:[;,].*)?$", re.MULTILINE)  # it names a file
-_SOURCES = (
-    r"(?:(?:the|these|those) )?(?:(?:information|details) (?:\w+ )?(?:in|from) ?)?(?:the )?"
-    r"(?:(?:given|provided|above|available) )?(?:(?:passages?|documents?|context|sources?|texts?|information)\b"
-    r"(?: (?:provided|given|above))?)?"
-)
-_ATTRIBUTION = re.compile(
-    rf"\b(?:based on|according to|as (?:\w+ed|shown|per)(?: in| by)?) {_SOURCES} ?(?:,|(?=[.:)])|$)", re.IGNORECASE
-)
-_ABOUT_THE_SOURCES = re.compile(
-    r"\b(?:passages?|documents?|context|sources?)(?: provided| given)? (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)|did not) "
-    r"(?:\w+ly )?(?:contain|mention|say|provide|include|answer|specify|state|give|offer|address|explain|discuss)"
-    r"|\b(?:no|not|none|neither|cannot|unable|insufficient)\b.{,120}\b(?:the|these|given|provided) passages?\b"
-    r"|\b(?:unable to|cannot|can['’]t) (?:answer|determine)\b|\bI (?:do not|don['’]t) know\b",
+_NUMBERS = r"\d{1,3}(?: ?(?:,|;|&|and|[–-]) ?\d{1,3})*"
+_CITATION = re.compile(
+    rf"`[^`\n]*`| ?(?:[\[【](?:\^|doc|source|passage)? ?({_NUMBERS})[\]】](?!\()"
+    rf"|\((?:passages?|sources?) ({_NUMBERS})\))",
     re.IGNORECASE,
 )
-_COURTESY = re.compile(
-    r"\W*(?:(?:sure|certainly|of course|okay|thanks?(?: you)?|good luck)\W*$|(?:I )?hope (?:this|that)\b"
-    r"|(?:please )?(?:let me know|feel free)\b"
-    r"|I(?:['’]d| would|['’]m| am) (?:be )?(?:happy|glad|sorry)\b|I apologi[sz]e)",
-    re.IGNORECASE,
-)
+_NO_PROSE = re.compile(r"^[ \t]*(?:```\w*|Sources?: \S.{,100}?\.[a-z]{2,8}\b(?:;.*)?)[ \t]*$", re.MULTILINE)
+_ITEM = re.compile(r"(?:[-*+•]\s|(?:step )?\d{1,2}[.):](?:\s|$))+", re.IGNORECASE)
+_LAYOUT = re.compile(rf"^\s*(?:#+\s|{_ITEM.pattern})+|\*\*|__", re.IGNORECASE)
+_LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)")
+LONGEST_BARE_ITEM = 3  # words; it asserts nothing without its lead-in
 
 
 @dataclass(frozen=True)
@@ -39,47 +26,35 @@ class Statement:
     start: int
     end: int
     markers: list[int]
-    asserted: str  # without list marks, and without words that only say where it comes from
+    asserted: str  # without layout and framing, and for a bare item of a list, with its lead-in
 
 
 def statements(text: str) -> list[Statement]:
-    """Returns the sentences that assert something about the world, each with the markers in it or next to it.
-
-    Headings, lead-ins, questions, courtesies and remarks on what the passages lack are not claims.
-    """
-    markers = markers_in(text)
-    bare = list(text)
-    for marker in markers:
-        bare[marker.start() : marker.end()] = " " * len(marker[0])
-    for label in _SOURCE_LINE.finditer("".join(bare)):
-        bare[label.start() : label.end()] = " " * len(label[0])
-    spans = sentences("".join(bare), longest=len(text) or 1)
+    """Returns the sentences that assert something about the world, each with the markers in it or next to it."""
+    markers = [found for found in _CITATION.finditer(text) if found[1] or found[2]]
+    bare = _NO_PROSE.sub(lambda found: " " * len(found[0]), _without_citations(text, keeps_length=True))
+    spans = sentences(bare, longest=len(text) or 1)
     starts, cited = [start for start, _ in spans], [dict[int, None]() for _ in spans]
     for marker in markers if spans else ():
-        line_start = text.rfind("\n", 0, marker.start()) + 1
         following = bisect_right(starts, marker.start())
         # One that opens a line belongs to what follows it there.
-        opens_line = following < len(starts) and not text[line_start : marker.start()].strip()
-        leads = opens_line and "\n\n" not in text[marker.end() : starts[following]]
-        cited[following if leads else max(0, following - 1)][int(marker[1])] = None
-    found = []
+        opens_line = not text[text.rfind("\n", 0, marker.start()) + 1 : marker.start()].strip()
+        leads = opens_line and following < len(starts) and "\n\n" not in text[marker.end() : starts[following]]
+        numbers = map(int, re.findall(r"\d+", marker[1] or marker[2]))
+        cited[following if leads else max(0, following - 1)] |= dict.fromkeys(numbers)
+    found, lead_in = [], ""
     for (start, end), own in zip(spans, cited, strict=True):
-        written = re.sub(rf" ?{MARKER.pattern}", "", text[start:end]).strip()
+        written = _without_citations(text[start:end]).strip()
         sentence = _LAYOUT.sub("", written).strip()
-        asserted = " ".join(_ATTRIBUTION.sub("", sentence).split())
-        if _says_something(asserted) and not _is_framing(written, sentence, is_cited=bool(own)):
+        asserted = asserted_part(_LINK.sub(r"\1", sentence))
+        if not _ITEM.match(written):
+            lead_in = opens_a_list(asserted)
+        elif lead_in and len(asserted.split()) <= LONGEST_BARE_ITEM and not asserted.endswith(":"):
+            asserted = f"{lead_in} {asserted.rstrip('.')}."
+        if not is_framing(asserted, is_heading=written.startswith("#"), is_cited=bool(own)):
             found.append(Statement(sentence, start, end, list(own), asserted))
     return found
 
 
-def _says_something(asserted: str) -> bool:
-    """A bare yes or no cannot be checked without its question."""
-    return any(map(str.isalnum, asserted)) and not re.fullmatch(r"(?i)\W*(yes|no)\W*", asserted)
-
-
-def _is_framing(written: str, sentence: str, *, is_cited: bool) -> bool:
-    if is_cited or any(map(str.isdigit, sentence)):
-        return False
-    if written.startswith("#") or sentence.endswith((":", "?", "：", "？")):
-        return True
-    return sentence == REFUSAL or bool(_COURTESY.match(sentence) or _ABOUT_THE_SOURCES.search(sentence))
+def _without_citations(text: str, *, keeps_length: bool = False) -> str:
+    return _CITATION.sub(lambda found: " " * len(found[0]) * keeps_length if found[1] or found[2] else found[0], text)

@@ -1,5 +1,6 @@
 """Finds the sentences of the passages that bear most on a claim."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from itertools import zip_longest
 from math import log
 
 from rag_runtime.answering.question.wording import held_terms
+from rag_runtime.answering.verification.figures import in_one_notation
 from rag_runtime.document import CELL_SEPARATOR
 from rag_runtime.results import Passage
 from rag_runtime.retrieval.analysis import ENGLISH
@@ -31,9 +33,9 @@ class Premises:
         self._contexts = [
             "" if isinstance(one, str) else encodable(f"{one.context}\n{one.document}") for one in passages
         ]
-        self.terms = [held_terms(self.with_context(number), ENGLISH) for number in range(len(passages))]
+        self.terms = [_terms(self.with_context(number)) for number in range(len(passages))]
         self.sentences = [
-            Sentence(number, start, text[start:end], frozenset(held_terms(text[start:end], ENGLISH)))
+            Sentence(number, start, text[start:end], frozenset(_terms(text[start:end])))
             for number, text in enumerate(self.texts)
             for start, end in sentences(text)
         ]
@@ -74,18 +76,25 @@ class Premises:
         headings = self._contexts[sentence.passage].partition("\n")[0].replace(HEADING_SEPARATOR, ", ")
         return (f"{headings}: " if headings else "") + self.joined(near)
 
+    def cells(self, sentence: Sentence) -> list[tuple[str, str]]:
+        """Returns a row's cells, each with its column's name. Prose and a header have none."""
+        lines = self.with_context(sentence.passage).splitlines() if CELL_SEPARATOR in sentence.text else []
+        header = next((line.strip() for line in lines if CELL_SEPARATOR in line), sentence.text)
+        names, cells = (re.sub(r"^\||\|$", "", row).split("|") for row in (header, sentence.text))
+        pairs = zip_longest(names, cells, fillvalue="") if header != sentence.text else ()
+        return [(name.strip(), cell.strip()) for name, cell in pairs]
+
     def _readable(self, sentence: Sentence) -> str:
         """A model that was trained on prose reads a row best with each cell named by its column."""
-        cells = sentence.text.split(CELL_SEPARATOR)
-        lines = self.with_context(sentence.passage).splitlines() if len(cells) > 1 else []
-        header = next((line for line in lines if CELL_SEPARATOR in line), sentence.text)
-        if header.strip() == sentence.text:
-            return " ".join(sentence.text.split())
-        named = zip_longest(header.split(CELL_SEPARATOR), cells, fillvalue="")
-        return ", ".join(f"{name.strip()}: {cell}".lstrip(": ") for name, cell in named if cell.strip()) + "."
+        named = ", ".join(f"{name}: {cell}".lstrip(": ") for name, cell in self.cells(sentence) if cell)
+        return in_one_notation(f"{named}." if named else " ".join(sentence.text.split()))
 
     def _weight(self, terms: Collection[str]) -> float:
         return sum(self._rarity[term] for term in sorted(terms))
+
+
+def _terms(text: str) -> set[str]:
+    return held_terms(in_one_notation(text), ENGLISH)
 
 
 def encodable(text: str) -> str:

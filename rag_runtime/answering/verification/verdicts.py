@@ -7,7 +7,13 @@ from math import log
 from rag_runtime.answering.question.mentions import mentions_in
 from rag_runtime.answering.question.wording import subject_terms
 from rag_runtime.answering.verification.claims import Statement, statements
-from rag_runtime.answering.verification.figures import misplaced_figure, missing_figure
+from rag_runtime.answering.verification.figures import (
+    from_another_column,
+    in_one_notation,
+    misplaced_figure,
+    missing_figure,
+    reversed_sign,
+)
 from rag_runtime.answering.verification.premises import Premises, Sentence, encodable
 from rag_runtime.english.lexicon import CONNECTIVES, is_english, is_ordinary
 from rag_runtime.errors import QueryError
@@ -26,7 +32,11 @@ _MOST_NEW_WORDS, _MOST_NEW_WORDS_IF_NOT_ENGLISH = 0.33, 0.5  # as a share, where
 _CERTAIN, _RULED_OUT = 0.9, 0.01
 _SHORT_CLAIM = 5  # terms. The model can be trusted alone on such a sentence, even one made of the passage's words
 _CONNECTIVE_TERMS = frozenset(terms(" ".join(CONNECTIVES)))
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|none)\b|n['’]t\b", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|cannot|neither|nor|none|nicht|kein\w*|nie|pas|jamais|non|nunca|não|niet|geen|не|нет)\b"
+    r"|n['’]t\b|[不没未無]|禁止|ない|ません",
+    re.IGNORECASE,
+)
 
 NO_VERIFIER = "Only words and numbers were compared, since the store has no verifier. Set RAG_VERIFIER and index again."
 NOT_ENGLISH = "Only words and numbers were compared, since the store's verifier reads only English."
@@ -34,7 +44,11 @@ _NOT_STATED = "The passages do not say this"
 
 
 def require_within_limits(text: str, passages: Sequence[Passage | str]) -> None:
-    if isinstance(passages, str) or not all(isinstance(one, Passage | str) for one in passages):
+    if (
+        isinstance(passages, str)
+        or not isinstance(passages, Sequence)
+        or not all(isinstance(one, Passage | str) for one in passages)
+    ):
         raise QueryError("Give the passages as a list of Passage objects or strings.")
     size = sum(len(one) if isinstance(one, str) else len(one.text) + len(one.context) for one in passages)
     if len(text) > LONGEST_TEXT or size > LONGEST_PASSAGES or len(statements(text)) > MOST_CLAIMS:
@@ -50,10 +64,7 @@ class Checker:
     def __init__(self, text: str, passages: Sequence[Passage | str], verifier: Verifier | None) -> None:
         self.statements = statements(encodable(text))
         self.premises = Premises(passages)
-        self._is_english = is_english(text) and is_english(" ".join(self.premises.texts))
-        is_readable = verifier and (self._is_english or not verifier.is_english_only)
-        self._verifier = verifier if is_readable else None
-        self._unchecked = "" if is_readable else NOT_ENGLISH if verifier else NO_VERIFIER
+        self._verifier = verifier
 
     def claims(self) -> list[Claim]:
         return on_all_cores(self._claim, self.statements)
@@ -69,26 +80,38 @@ class Checker:
         return claim
 
     def _against(self, statement: Statement, passages: Collection[int]) -> Claim:
-        wanted = set(map(unaccented, subject_terms(statement.asserted, ENGLISH)))
+        claim = in_one_notation(statement.asserted)
+        wanted = set(map(unaccented, subject_terms(claim, ENGLISH)))
         chosen = self.premises.covering(wanted, passages)
-        verdict, reason = self._judged(statement.asserted, wanted, chosen, passages)
+        in_english = is_english(claim) and all(is_english(sentence.text) for sentence in chosen[:1])
+        verifier = self._verifier if self._verifier and (in_english or not self._verifier.is_english_only) else None
+        unchecked = "" if verifier else NOT_ENGLISH if self._verifier else NO_VERIFIER
+        verdict, reason = self._judged(claim, wanted, chosen, passages, verifier, in_english)
         has_source = chosen and (verdict != "unsupported" or chosen[0].terms & wanted)
         quote, passage = (chosen[0].text, chosen[0].passage + 1) if has_source else ("", None)
-        return Claim(statement.text, verdict, quote, passage, statement.start, statement.end, reason, self._unchecked)
+        return Claim(statement.text, verdict, quote, passage, statement.start, statement.end, reason, unchecked)
 
     def _judged(
-        self, claim: str, wanted: set[str], chosen: list[Sentence], passages: Collection[int]
+        self,
+        claim: str,
+        wanted: set[str],
+        chosen: list[Sentence],
+        passages: Collection[int],
+        verifier: Verifier | None,
+        in_english: bool,
     ) -> tuple[Verdict, str]:
         if not chosen:
             return "unsupported", _NOT_STATED
         if any(claim.split() == sentence.text.split() for sentence in chosen):
             return "supported", ""
+        if verifier and not verifier.can_read(claim):
+            return "unsupported", "This is too long to be checked as one claim"
         known = set().union(*(self.premises.terms[number] for number in passages))
         new = wanted - known - _CONNECTIVE_TERMS
-        if not self._is_english:  # whose endings the English stemmer leaves on
+        if not in_english:  # whose endings the English stemmer leaves on
             new = {term for term in new if len(term) < 5 or not any(other.startswith(term[:5]) for other in known)}
         new_share = len(new) / (len(wanted) + 1)
-        chances = self._chances(self._verifier, claim, chosen) if self._verifier else None
+        chances = self._chances(verifier, claim, chosen) if verifier else None
         # The model also calls it a contradiction when a claim is about something else.
         is_about_it = 2 * len(wanted & self.premises.terms[chosen[0].passage]) >= len(wanted)
         if chances and chances.contradicted > _CERTAIN and is_about_it:
@@ -100,7 +123,7 @@ class Checker:
             is_plainly_absent = len(wanted) <= _SHORT_CLAIM and claim.endswith(".") and chances.entailed < _RULED_OUT
             is_supported = doubt + _BY_NEW_WORDS * new_share < _MOST_DOUBT and not is_plainly_absent
         else:
-            most_new = _MOST_NEW_WORDS if self._is_english else _MOST_NEW_WORDS_IF_NOT_ENGLISH
+            most_new = _MOST_NEW_WORDS if in_english else _MOST_NEW_WORDS_IF_NOT_ENGLISH
             is_supported = new_share < most_new and not _is_reversed(claim, wanted, chosen[0])
         return ("supported", "") if is_supported else ("unsupported", _NOT_STATED)
 
@@ -114,11 +137,15 @@ class Checker:
 
     def _wrong_detail(self, claim: str, chosen: list[Sentence], passages: Collection[int]) -> str:
         source = "\n".join(self.premises.with_context(number) for number in passages)
-        if number := missing_figure(claim, source):
+        texts = [in_one_notation(sentence.text) for sentence in chosen]
+        if number := missing_figure(claim, in_one_notation(source)):
             return f"The number {number} is in no passage"
-        if number := misplaced_figure(claim, [sentence.text for sentence in chosen]):
+        if number := reversed_sign(claim, texts[0]):
+            return f"The passages give the number {number} with another sign"
+        row = next(filter(None, map(self.premises.cells, chosen)), [])
+        if number := misplaced_figure(claim, texts) or from_another_column(claim, row):
             return f"The passages give the number {number} for something else"
-        for mention in mentions_in(claim) if self._is_english else ():
+        for mention in mentions_in(claim) if is_english(claim) else ():
             if mention.kind == "name" and _is_a_new_name(mention.text) and not any(mention.words_in(source)):
                 return f"{mention.text} is in no passage"
         return ""
