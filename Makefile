@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/parsing/test_pdf_layout.py \
+	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/indexing/test_releases.py \
+	tests/answering/test_cases.py tests/answering/test_outcomes.py
 EXTRAS := pipeline,serve,dashboard,mlflow,cluster,dev
 
-.PHONY: demo test test-cluster setup tesseract chromium strace constraints
+.PHONY: demo test test-quick test-cluster setup tesseract chromium strace constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -19,6 +22,12 @@ test: setup chromium strace
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist worksteal -q
+
+# About a minute: the tests that start no server, browser or OCR, and build few stores.
+test-quick: setup
+	$(BIN)/ruff check .
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 --dist worksteal -q $(QUICK)
 
 # The tests start S3, Redis, Postgres and workers on loopback, and stop them.
 test-cluster: setup .services/installed

@@ -7,7 +7,7 @@ from statistics import median
 
 from answer_sets import Outcome, Quote, open_set, shares
 
-from rag_assets.evaluation.statistics import estimate
+from rag_assets.evaluation.statistics.estimates import estimate
 
 
 def main() -> None:

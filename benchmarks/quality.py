@@ -4,28 +4,27 @@ import argparse
 import json
 import tempfile
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 from running import data_set, rag
 
-from rag_assets.evaluation import retrieval_metrics as metrics
-from rag_assets.evaluation.locating import Locator
-from rag_assets.evaluation.questions import Question
-from rag_assets.evaluation.statistics import estimate
+from rag_assets.evaluation.questions.locating import Locator
+from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.scoring import retrieval_metrics as metrics
+from rag_assets.evaluation.statistics.estimates import estimate
 from rag_runtime import Index
 from rag_runtime.retrieval.signals import WEIGHTS
 
 
 def score(index: Index, locator: Locator, question: Question, retriever: str | None) -> float | None:
     """Page recall where pages are labelled, else evidence recall, else nDCG@10 over documents."""
-    located = locator.locate(question)[0]
+    find = partial(index.search, question.question, retriever=retriever)
+    search = metrics.Search(question, find(max_chars=2560), locator, find)
     if not any(evidence.quote or evidence.page for evidence in question.evidence):
-        return metrics.rank_scores(located, index.search(question.question, 40, retriever=retriever), locator)[
-            "ndcg@10"
-        ]
-    passages = index.search(question.question, max_chars=2560, retriever=retriever)
-    scores = metrics.page_scores(located, passages) or metrics.evidence_scores(located, passages, locator)
+        return metrics.rank_scores(search).get("ndcg@10")
+    scores = metrics.page_scores(search) or metrics.evidence_scores(search)
     return next(iter(scores.values()), None)
 
 

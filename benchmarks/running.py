@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rag_assets.evaluation.question_files import read_questions, unpack_corpus
-from rag_assets.evaluation.questions import Question
+from rag_assets.evaluation.questions.files import read_questions, unpack_corpus
+from rag_assets.evaluation.questions.question import Question
 
 
 class Run(NamedTuple):

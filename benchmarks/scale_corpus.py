@@ -13,15 +13,15 @@ import numpy as np
 import onnx
 from running import data_set
 
-from rag_assets.chunking.contract import ChunkOptions
+from rag_assets.chunking.contract import ChunkOptions, ChunkSource
 from rag_assets.chunking.structured import structured
 from rag_assets.models.cache import converted
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.formats import FORMATS
 from rag_assets.settings import BuildSettings
-from rag_runtime.inference.embedder import Embedder
-from rag_runtime.inference.session import TOKENIZER
+from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.sentences import sentences
+from rag_runtime.store.manifest import TOKENIZER
 
 SENTENCES_A_FILE = 48
 SENTENCES_A_PARAGRAPH = 6
@@ -51,7 +51,7 @@ def write_folder(work: Path, chunks: int, folder: Path, seed: int | None = None)
         parts = (lines[at : at + SENTENCES_A_PARAGRAPH] for at in range(0, len(lines), SENTENCES_A_PARAGRAPH))
         data = "\n\n".join(" ".join(part) for part in parts).encode()
         path = folder / f"{FOLDERS * written // chunks:02}" / f"file {seed or 0} {number}.txt"
-        written += len(structured(FORMATS[".txt"].parse(data, ParseOptions()), path.stem, ChunkOptions()))
+        written += len(structured(ChunkSource(FORMATS[".txt"].parse(data, ParseOptions()), path.stem), ChunkOptions()))
         if written > chunks:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ def _contents(pool: list[str], seed: int | None) -> Iterator[list[str]]:
 def write_stand_in(work: Path, folder: Path) -> None:
     """A model that averages the default embedder's vectors for a text's tokens, with rare tokens counting most."""
     card, source = converted(BuildSettings.model_fields["embedder"].default, "embedder", "int8")
-    embedder = Embedder(card, lambda _, name: (source / name).read_bytes())
+    embedder = OnnxEmbedder(card, lambda _, name: (source / name).read_bytes())
     tokenizer, pool = embedder.tokenizer, json.loads((work / "sentences.json").read_text())
     tokens = [tokenizer.id_to_token(number).removeprefix("##") for number in range(tokenizer.get_vocab_size())]
     vectors = embedder.documents(tokens)

@@ -22,7 +22,7 @@ from running import data_set, rag
 
 from rag_assets.models.cache import converted
 from rag_runtime import Index
-from rag_runtime.inference.embedder import Embedder
+from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import indexed_text
 
@@ -73,7 +73,7 @@ def embedding_seconds(store: Store) -> float:
     contents = store.release(store.published().current).contents
     rows = store.read(contents.chunkers[contents.chunker].chunks, ["context", "text"]).to_pylist()
     texts = list(dict.fromkeys(indexed_text(**row) for row in rows))
-    embedder, started = Embedder(contents.embedder, store.model_file), time.perf_counter()
+    embedder, started = OnnxEmbedder(contents.embedder, store.model_file), time.perf_counter()
     embedder.documents(texts[::10])
     return (time.perf_counter() - started) * len(texts) / len(texts[::10])
 

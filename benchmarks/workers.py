@@ -6,13 +6,11 @@ It needs a cluster's settings, a running `rag worker`, and a store that has been
 import argparse
 import sys
 import time
+from contextlib import closing
 
-from rag_assets.batches.encode_batches import encode_on
-from rag_assets.batches.fan_out import current_workers
-from rag_assets.defs.instance import open_instance
-from rag_assets.defs.waves import on_workers
-from rag_assets.indexing.build import Request, plan
-from rag_assets.indexing.writer import writing
+from rag_assets.releases.plan import Request, plan
+from rag_assets.workers.cluster.batches import text_batch
+from rag_assets.workers.cluster.dispatch import CeleryWorkers
 
 MANY = 101
 
@@ -20,11 +18,10 @@ MANY = 101
 def seconds_for(count: int) -> float:
     build = plan(Request())
     card = build.store.release(build.store.published().current).contents.embedder
-    with open_instance(build.store) as instance, writing(build.store, build.run.lock_timeout):
+    with closing(CeleryWorkers(build.store, build.run)) as workers:
         started = time.perf_counter()
-        with on_workers(build, instance, "benchmark"):
-            results = encode_on(current_workers(), "dense", card, ([f"Text {number}"] for number in range(count)))
-            assert sum(map(len, results)) == count
+        batches = (text_batch("dense", card, [f"Text {number}"]) for number in range(count))
+        assert sum(map(len, workers.results("dense", batches, in_order=True))) == count
         return time.perf_counter() - started
 
 

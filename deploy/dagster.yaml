@@ -1,9 +1,9 @@
-# Dagster's settings for a cluster. Copy this file into the DAGSTER_HOME of the coordinator and of each worker.
+# Dagster's settings for a cluster. Copy this file into the DAGSTER_HOME of the coordinator.
 
 storage:
   postgres:
     postgres_url:
-      # These settings are sent to the workers through Redis, so name the variable and never the password.
+      # Dagster shows these settings in its UI, so name the variable and never the password.
       env: DAGSTER_POSTGRES_URL
 
 # A step's raw output would be kept on the machine that ran it, where the UI cannot show it.

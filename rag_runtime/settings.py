@@ -6,9 +6,8 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rag_runtime.errors import RagError
-from rag_runtime.strategies import known_chunker, known_retriever
+from rag_runtime.strategies import known_retriever
 
-ChunkerName = Annotated[str, AfterValidator(known_chunker)]
 RetrieverName = Annotated[str, AfterValidator(known_retriever)]
 
 
@@ -45,7 +44,7 @@ class Settings(EnvironmentSettings):
     device: Literal["cpu", "cuda"] = "cpu"
 
     # None leaves the choice to the release.
-    chunker: ChunkerName | None = None
+    chunker: str | None = None
     retriever: RetrieverName | None = None
     rerank_threshold: float | None = None
     cosine_threshold: float | None = Field(None, ge=-1, le=1)

@@ -1,39 +1,38 @@
-"""The names of the chunkers and retrievers."""
+"""Lists the retrievers. A new one is a scoring function and a line in `FIRST_STAGES`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rag_runtime.errors import RagError
-
-CHUNKERS = ("fixed", "recursive", "semantic", "structured")
-FIRST_STAGES = ("dense", "bm25", "splade", "hybrid_rrf", "hybrid_weighted")
-RERANK = "+rerank"
-RETRIEVERS = tuple(name + suffix for name in FIRST_STAGES for suffix in ("", RERANK))
-
-# Raise it when the same tables would give other passages or answers, so that evaluations measure again.
-RETRIEVAL_VERSION = 2
-
-DEFAULT_CHUNKER = "structured"
-DEFAULT_RETRIEVER = "hybrid_weighted+rerank"
 
 
 @dataclass(frozen=True)
 class Retriever:
-    first_stage: str
-    rerank: bool
+    """Scores chunks. The flags also tell a large store which of its indexes are to propose the candidates."""
 
-    @property
-    def is_weighted(self) -> bool:
-        return self.first_stage == "hybrid_weighted"
-
-    @classmethod
-    def named(cls, name: str) -> "Retriever":
-        return cls(known_retriever(name).removesuffix(RERANK), name.endswith(RERANK))
+    function: str  # as MODULE:NAME, loaded when it is first used
+    uses_vectors: bool = True
+    uses_keywords: bool = True
+    needs_splade: bool = False
+    is_weighted: bool = False  # its scores are sums of signals, which read each chunk's neighbours too
+    rerank: bool = False
 
 
-def known_chunker(name: str) -> str:
-    if name not in CHUNKERS:
-        raise RagError(f"There is no chunker {name!r}. Choose from {', '.join(CHUNKERS)}.")
-    return name
+FIRST_STAGES = {
+    "dense": Retriever("rag_runtime.retrieval.first_stages:dense", uses_keywords=False),
+    "bm25": Retriever("rag_runtime.retrieval.first_stages:bm25", uses_vectors=False),
+    "splade": Retriever("rag_runtime.retrieval.first_stages:splade", needs_splade=True),
+    "hybrid_rrf": Retriever("rag_runtime.retrieval.first_stages:hybrid_rrf"),
+    "hybrid_weighted": Retriever("rag_runtime.retrieval.first_stages:hybrid_weighted", is_weighted=True),
+}
+RERANK = "+rerank"
+RETRIEVERS = {
+    name + RERANK * rerank: replace(stage, rerank=rerank)
+    for name, stage in FIRST_STAGES.items()
+    for rerank in (False, True)
+}
+DEFAULT_RETRIEVER = "hybrid_weighted+rerank"
+# Raise it when the same tables would give other passages or answers, so that evaluations measure again.
+RETRIEVAL_VERSION = 2
 
 
 def known_retriever(name: str) -> str:

@@ -7,16 +7,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rag_assets.evaluation.gate import objection
-from rag_assets.indexing.build import Request, plan
-from rag_assets.indexing.documents import update_documents
-from rag_assets.indexing.models import update_models
-from rag_assets.indexing.prune import prune
-from rag_assets.indexing.release import update_release
-from rag_assets.indexing.rollback import roll_back, rollback_target
-from rag_assets.indexing.stages import update_chunker
-from rag_assets.indexing.summary import summarise
-from rag_assets.indexing.writer import writing
+from rag_assets.evaluation.erasing import erase_for_prune
+from rag_assets.evaluation.gate import regression
+from rag_assets.evaluation.report.files import erase_reports
+from rag_assets.releases.plan import Request, plan
+from rag_assets.releases.prune import prune
+from rag_assets.releases.publish import update_release
+from rag_assets.releases.rollback import roll_back, rollback_target
+from rag_assets.releases.summary import summarise
+from rag_assets.stages.documents import update_documents
+from rag_assets.stages.models import update_models
+from rag_assets.stages.order import update_chunker
+from rag_assets.workers.contract import workers_for
+from rag_assets.writing.writer import writing
 from rag_runtime import Index, strategies
 from rag_runtime.store.reader import Store
 
@@ -76,11 +79,16 @@ class Project:
     def index(self, **options):
         """The stages as the assets call them, without the seconds that Dagster's bookkeeping would add."""
         build = plan(self.request(**options))
-        with writing(build.store, build.run.lock_timeout) as writer:
-            parsed = update_documents(build, writer).parsed
-            update_models(build, writer)
-            embedded = sum(update_chunker(build, writer, chunker) for chunker in build.settings.served_chunkers)
-            update_release(build, writer, objection)
+        settings, request = build.settings, build.request
+        with writing(build.store, build.run.lock_timeout) as writer, workers_for(build.store, build.run) as workers:
+            parsed = update_documents(
+                writer, settings, workers, rebuild=request.rebuild, replace=request.replace
+            ).parsed
+            update_models(writer, settings, rebuild=request.rebuild, has_llm=bool(build.run.llm))
+            embedded = sum(
+                update_chunker(writer, settings, workers, one, request.rebuild) for one in settings.served_chunkers
+            )
+            update_release(build, writer, regression)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)
 
     def roll_back(self, release=None):
@@ -89,7 +97,7 @@ class Project:
 
     def prune(self):
         with writing(self.store, 0) as writer:
-            prune(writer)
+            prune(writer, erase_reports, erase_for_prune)
 
     def rag(self, *arguments, **options):
         return run_rag(*arguments, "--store", self.path, **options)

@@ -1,1 +1,1 @@
-"""From a parsed document to spans."""
+"""Cuts a parsed document into spans."""

@@ -1,4 +1,4 @@
-"""What every chunker takes and yields.
+"""Defines what a chunker takes and returns: it is `chunk(source: ChunkSource, options: ChunkOptions) -> list[Chunk]`.
 
 Chunks are in order, have no outer white space, and together hold every other character of the document.
 """
@@ -6,11 +6,21 @@ Chunks are in order, have no outer white space, and together hold every other ch
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rag_runtime.document import ParsedDocument
+from rag_runtime.inference.session import Floats
+
 
 class Chunk(NamedTuple):
     start: int
     end: int
     context: str = ""  # embedded and keyword-indexed with the span, but not part of it
+
+
+@dataclass(frozen=True)
+class ChunkSource:
+    document: ParsedDocument
+    title: str = ""
+    distances: Floats | None = None  # from each sentence to the next, for a chunker that asks for them
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rag_assets.chunking.contract import Chunk, ChunkOptions
-from rag_runtime.inference.embedder import Embedder
+from rag_assets.chunking.contract import Chunk, ChunkOptions, ChunkSource
+from rag_runtime.inference.roles import Embedder
 from rag_runtime.inference.session import Floats
 from rag_runtime.sentences import divide, sentences
 
@@ -11,7 +11,7 @@ SENTENCES_AT_ONCE = 2048
 
 
 def sentence_distances(text: str, embedder: Embedder) -> Floats:
-    """The cosine distance from each sentence to the next."""
+    """Returns the cosine distance from each sentence to the next."""
     texts = [text[start:end] for start, end in sentences(text)]
     distances = [np.zeros(0, np.float32)]
     for first in range(0, len(texts) - 1, SENTENCES_AT_ONCE):
@@ -20,8 +20,10 @@ def sentence_distances(text: str, embedder: Embedder) -> Floats:
     return np.concatenate(distances)
 
 
-def semantic(text: str, distances: Floats, options: ChunkOptions) -> list[Chunk]:
+def semantic(source: ChunkSource, options: ChunkOptions) -> list[Chunk]:
     """Chunks run from a quarter of the chunk size, where the text allows, to twice the chunk size."""
+    text, distances = source.document.text, source.distances
+    assert distances is not None
     spans = sentences(text)
     floor, cap = options.size // 4, options.size * 2
     threshold = np.percentile(distances, options.percentile) if len(distances) else np.inf

@@ -2,22 +2,22 @@
 
 from langchain_text_splitters import CharacterTextSplitter, RecursiveCharacterTextSplitter, TextSplitter
 
-from rag_assets.chunking.contract import Chunk, ChunkOptions
+from rag_assets.chunking.contract import Chunk, ChunkOptions, ChunkSource
 from rag_runtime.sentences import divide, trim
 
 SEPARATORS = ["\n\n", "\n", ". ", "! ", "? ", "。", " ", ""]
 
 
-def fixed(text: str, options: ChunkOptions) -> list[Chunk]:
+def fixed(source: ChunkSource, options: ChunkOptions) -> list[Chunk]:
     splitter = CharacterTextSplitter("", chunk_size=options.size, chunk_overlap=options.overlap, strip_whitespace=False)
-    return _traced(text, splitter, options)
+    return _traced(source.document.text, splitter, options)
 
 
-def recursive(text: str, options: ChunkOptions) -> list[Chunk]:
+def recursive(source: ChunkSource, options: ChunkOptions) -> list[Chunk]:
     splitter = RecursiveCharacterTextSplitter(
         SEPARATORS, "end", chunk_size=options.size, chunk_overlap=options.overlap, strip_whitespace=False
     )
-    return _traced(text, splitter, options)
+    return _traced(source.document.text, splitter, options)
 
 
 def _traced(text: str, splitter: TextSplitter, options: ChunkOptions) -> list[Chunk]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from rag_assets.chunking.anchors import anchors
-from rag_assets.chunking.contract import Chunk, ChunkOptions
+from rag_assets.chunking.contract import Chunk, ChunkOptions, ChunkSource
 from rag_assets.parsing.labels import header_text, heading_text
 from rag_runtime.document import Block, ParsedDocument, overlapping
 from rag_runtime.sentences import Span, divide, sentences
@@ -22,7 +22,8 @@ class _Section:
     blocks: list[Block] = field(default_factory=list)
 
 
-def structured(document: ParsedDocument, title: str, options: ChunkOptions) -> list[Chunk]:
+def structured(source: ChunkSource, options: ChunkOptions) -> list[Chunk]:
+    document, title = source.document, source.title
     headers = {
         rows.start: header_text(document.text[header.start : header.end])[:LONGEST_HEADER]
         for header, rows in pairwise(document.blocks)

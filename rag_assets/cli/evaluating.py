@@ -16,8 +16,8 @@ from rag_runtime.file_names import printable
 from rag_runtime.store.reader import Store
 
 if TYPE_CHECKING:
-    from rag_assets.evaluation.report import Report
-    from rag_assets.indexing.build import Build
+    from rag_assets.evaluation.report.report import Report
+    from rag_assets.releases.plan import RunPlan
 
 
 def evaluate(
@@ -35,12 +35,13 @@ def evaluate(
 ) -> None:
     """Measure each chunker and retriever on a question set."""
     require_extra("pipeline")
-    from rag_assets.defs import evaluation_sequence as sequence
+    from rag_assets.defs import evaluating as jobs
     from rag_assets.defs.evaluation_assets import Evaluating
     from rag_assets.defs.instance import open_instance
-    from rag_assets.evaluation import findings
-    from rag_assets.evaluation.report_files import copy_report
-    from rag_assets.indexing.build import Request, plan
+    from rag_assets.evaluation.report import findings
+    from rag_assets.evaluation.report.export import PAGE
+    from rag_assets.evaluation.report.files import copy_report
+    from rag_assets.releases.plan import Request, plan
 
     build = plan(Request(store, rebuild=rebuild))
     if questions and (folder := _unpacked_corpus(Path(questions), build)):
@@ -50,12 +51,12 @@ def evaluate(
     release = decision = None
     display = ProgressBars()
     with progress.watched_by(display), display.bars:
-        sequence.check_before_evaluating(build, evaluating)
+        jobs.check_before_evaluating(build, evaluating)
         with open_instance(build.store) as instance:
-            evaluated = sequence.evaluate_matrix(build.request, evaluating, instance)
+            report = jobs.evaluate_matrix(build.request, evaluating, instance)
             if promote:
-                release, decision = sequence.promote(build.request, evaluated.report, instance)
-    report, page = evaluated.report, copy_report(build.store) or evaluated.page
+                release, decision = jobs.promote(build.request, report, instance)
+    page = copy_report(build.store) or build.store.files.address(PAGE)
     for problem in report.problems[:NOTES_SHOWN]:
         tell(f"Line {problem.line} ({problem.question}): {printable(problem.reason)}", "yellow")
     if as_json:
@@ -68,11 +69,11 @@ def evaluate(
     print(f"\nReport: {page}")
 
 
-def _unpacked_corpus(questions: Path, build: "Build") -> Path | None:
+def _unpacked_corpus(questions: Path, build: "RunPlan") -> Path | None:
     """A BEIR folder brings its own documents, which a store without any can use."""
-    from rag_assets.evaluation.question_files import unpack_corpus
-    from rag_assets.indexing.fingerprints import fingerprint
-    from rag_assets.indexing.permissions import private_cache
+    from rag_assets.evaluation.questions.files import unpack_corpus
+    from rag_assets.fingerprints import fingerprint
+    from rag_assets.sources.permissions import private_cache
 
     if build.known_folder or "docs" in build.given or not (questions / "corpus.jsonl").is_file():
         return None
@@ -82,7 +83,7 @@ def _unpacked_corpus(questions: Path, build: "Build") -> Path | None:
 
 
 def _table(report: "Report") -> Table:
-    from rag_assets.evaluation.findings import figure
+    from rag_assets.evaluation.report.findings import figure
 
     metric = report.metric or "false_refusals"
     table = Table(
@@ -110,8 +111,8 @@ def generate(
 ) -> None:
     """Draft a model-labelled question set from the indexed documents, with RAG_LLM."""
     require_extra("pipeline")
-    from rag_assets.evaluation.drafting import draft_questions
-    from rag_assets.indexing.permissions import mode_of_extracts
+    from rag_assets.evaluation.questions.drafting import draft_questions
+    from rag_assets.sources.permissions import mode_of_extracts
 
     settings = Settings.load(store=store)
     mode = mode_of_extracts(Store(settings.store))

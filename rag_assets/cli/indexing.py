@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from rag_assets import progress
+from rag_assets.chunking.chunkers import CHUNKERS, known_chunker
 from rag_assets.cli.options import (
     HostOption,
     JsonOption,
@@ -22,7 +23,6 @@ from rag_assets.cli.options import (
 )
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError
-from rag_runtime.strategies import CHUNKERS, known_chunker
 
 
 def index(
@@ -45,9 +45,9 @@ def index(
 ) -> None:
     """Bring the store in step with the documents folder, and publish a release."""
     require_extra("pipeline")
-    from rag_assets.indexing.build import Request, plan
-    from rag_assets.indexing.idle import nothing_to_do
-    from rag_assets.indexing.summary import summarise
+    from rag_assets.releases.changes import nothing_to_do
+    from rag_assets.releases.plan import Request, plan
+    from rag_assets.releases.summary import summarise
 
     settings: dict[str, Any] = {"docs": docs} if docs else {}
     if chunker:
@@ -60,7 +60,8 @@ def index(
             summary = summarise(build.store, build.served, 0, 0, build.overrides)
         else:
             from rag_assets.defs.instance import open_instance
-            from rag_assets.defs.sequence import check_before_writing, reindex
+            from rag_assets.defs.launching import reindex
+            from rag_assets.releases.plan import check_before_writing
 
             check_before_writing(build)
             with open_instance(build.store) as instance:
@@ -92,8 +93,8 @@ def ui(
     require_extra("pipeline")
     require_loopback_or_proxy(host, behind_proxy)
     from rag_assets.defs.instance import dagster_home
-    from rag_assets.indexing.build import Request, plan
-    from rag_assets.indexing.permissions import private_folder
+    from rag_assets.releases.plan import Request, plan
+    from rag_assets.sources.permissions import private_folder
 
     build = plan(Request(store))
     import rag_assets.defs.definitions as definitions  # a bad schedule fails here, with one line

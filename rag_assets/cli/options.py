@@ -18,7 +18,7 @@ ProxyOption = Annotated[
     bool,
     typer.Option("--behind-proxy", help="Only a proxy that signs people in can reach --host, so allow any address."),
 ]
-_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "dagster_celery"}
+_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "celery"}
 
 
 def require_extra(extra: str) -> None:

@@ -82,9 +82,9 @@ def rollback(
 ) -> None:
     """Serve an earlier release again, with its settings."""
     require_extra("pipeline")
-    from rag_assets.indexing.rollback import returning_documents, roll_back, rollback_target
-    from rag_assets.indexing.writer import writing
+    from rag_assets.releases.rollback import returning_documents, roll_back, rollback_target
     from rag_assets.settings import RunSettings
+    from rag_assets.writing.writer import writing
 
     settings = RunSettings.load(store=store)
     opened = Store(settings.store)
@@ -109,9 +109,11 @@ def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Erase every release but the served one, and with them all text of removed documents."""
     require_extra("pipeline")
     from rag_assets.defs.history import forget_removed_documents
-    from rag_assets.indexing.prune import prune as prune_store
-    from rag_assets.indexing.writer import writing
+    from rag_assets.evaluation.erasing import erase_for_prune
+    from rag_assets.evaluation.report.files import erase_reports
+    from rag_assets.releases.prune import prune as prune_store
     from rag_assets.settings import RunSettings
+    from rag_assets.writing.writer import writing
 
     settings = RunSettings.load(store=store)
     opened = Store(settings.store)
@@ -119,7 +121,7 @@ def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
     with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
         before = opened.files.size()
         tables = {table.name for table in writer.state.tables.values()}
-        release = prune_store(writer)
+        release = prune_store(writer, erase_reports, erase_for_prune)
         held = opened.read(release.contents.documents, ["document"])["document"].to_pylist()
         if runs := forget_removed_documents(opened, set(held), tables):
             tell(f"Deleted from Dagster's history the runs that failed or named removed files ({runs:,}).")
@@ -132,9 +134,9 @@ def prune(store: StoreOption = None, as_json: JsonOption = False) -> None:
 
 
 def _check(store: Store, as_json: bool) -> None:
-    from rag_assets.indexing.checksums import Checksums
-    from rag_assets.indexing.damage import find_damage
-    from rag_assets.indexing.state import read_state
+    from rag_assets.writing.checksums import Checksums
+    from rag_assets.writing.damage import find_damage
+    from rag_assets.writing.state import read_state
 
     checksums, display = Checksums(store), ProgressBars()
     with progress.watched_by(display), display.bars:
@@ -153,7 +155,7 @@ def _check(store: Store, as_json: bool) -> None:
 
 def _warn_of_outdated_text(store: Store, release: Release) -> list[str] | None:
     """Returns the files whose deleted or edited text is still served, or None if the folder cannot be read."""
-    from rag_assets.indexing.lag import outdated_documents
+    from rag_assets.releases.changes import outdated_documents
 
     try:
         outdated = outdated_documents(store, release.contents)

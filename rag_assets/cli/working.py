@@ -15,6 +15,6 @@ def worker() -> None:
     settings = RunSettings.load()
     if not settings.broker:
         raise RagError("A worker needs RAG_BROKER, such as redis://:PASSWORD@HOST:6379/0. See docs/deployment.md.")
-    from rag_assets.defs.worker_process import work
+    from rag_assets.workers.cluster.process import work
 
     raise typer.Exit(work(settings))

@@ -1,84 +1,55 @@
-"""The indexing assets. Each calls one stage, which does only the work that is missing."""
+"""Defines the indexing assets. Each calls one stage, which does only the work that is missing."""
 
-from collections.abc import Callable
 from typing import Any
 
 import dagster as dg
 
+from rag_assets.chunking.chunkers import CHUNKERS
 from rag_assets.defs import metadata
-from rag_assets.defs.resources import Indexing, reported_to
-from rag_assets.evaluation.gate import objection
-from rag_assets.indexing.build import Build, plan
-from rag_assets.indexing.checks import CHECKS, RECALL, STAGE_ASSETS, described, failure_message, faults
-from rag_assets.indexing.chunks import update_chunks
-from rag_assets.indexing.dense import update_dense
-from rag_assets.indexing.documents import update_documents
-from rag_assets.indexing.models import fetch_models, update_models
-from rag_assets.indexing.release import update_release
-from rag_assets.indexing.sparse import update_sparse
-from rag_assets.indexing.splade import update_splade
-from rag_assets.indexing.work import Work
-from rag_assets.indexing.writer import Writer
-from rag_runtime.strategies import CHUNKERS
+from rag_assets.defs.documents import DATA_VERSION, documents
+from rag_assets.defs.resources import Indexing, StoreAccess
+from rag_assets.evaluation.gate import regression
+from rag_assets.parsing.tools import require_pdf_parser
+from rag_assets.releases.publish import update_release
+from rag_assets.settings import BuildSettings
+from rag_assets.stages.checks import CHECKS, described, failure_message, faults
+from rag_assets.stages.documents import update_documents
+from rag_assets.stages.models import update_models
+from rag_assets.stages.order import STAGES, Stage, is_built
+from rag_runtime.errors import RagError
 
 GATE = "not_reliably_worse"
-_GATE_SPEC = dg.AssetCheckSpec(
-    GATE, asset="release", blocking=True, description="New settings or models do not lose on the store's question set."
-)
-
+REINDEX = "reindex"
+PARTITION = "dagster/partition"
+Access = dg.ResourceParam[StoreAccess]
 by_chunker = dg.StaticPartitionsDefinition(list(CHUNKERS))
 
 
-def _partitioned(stage: str, *deps: dg.AssetsDefinition) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
-    """Dagster takes only the bare `MaterializeResult` as the return type of an asset with checks."""
-    checks = [
-        dg.AssetCheckSpec(name, asset=STAGE_ASSETS[stage], blocking=True, description=described(name, kinds))
-        for name, kinds in CHECKS[stage].items()
-    ]
-    return dg.asset(group_name="indexing", kinds={"lance"}, partitions_def=by_chunker, deps=deps, check_specs=checks)
-
-
-def _checked(
-    build: Build, writer: Writer, stage: str, chunker: str, work: Work, **extra: Any
-) -> dg.MaterializeResult[None]:
-    found = faults(build, writer, stage, chunker)
-    if stage == "sparse" and build.settings.splade:
-        found |= faults(build, writer, "splade", chunker)
-    results = []
-    for name, kinds in CHECKS[stage].items():
-        own = {kind: found[kind] for kind in kinds if kind in found}
-        description = failure_message(stage, chunker, own) if own else None
-        shown = own | (metadata.recall(work) if name == RECALL else {})
-        results.append(dg.AssetCheckResult(check_name=name, passed=not own, metadata=shown, description=description))
-    return dg.MaterializeResult(
-        metadata=metadata.work_done(work) | extra,
-        check_results=results,
-        data_version=dg.DataVersion(work.table.fingerprint),
-    )
-
-
-@dg.asset(group_name="indexing", kinds={"lance"})
-def parsed_documents(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
+@dg.asset(group_name="indexing", kinds={"lance"}, deps=[documents])
+def parsed_documents(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult[None]:
     """One row for each file in the folder: its text and structure, or the reason why it is not indexed."""
-    with indexing.writing(context.log) as (build, writer):
+    with indexing.step(context) as (build, writer, workers):
         for override in build.overrides:
             context.log.info(override)
-        work = update_documents(build, writer)
+        require_pdf_parser(build.settings.pdf_parser)
+        request = build.request
+        work = update_documents(writer, build.settings, workers, rebuild=request.rebuild, replace=request.replace)
         assert writer.state.listing is not None
         counts = writer.state.listing.model_dump(include={"folder", "indexed", "failed", "warned"})
         return dg.MaterializeResult(
-            metadata=metadata.work_done(work) | counts | {"parsed": work.parsed} | metadata.files(build.store, work),
+            metadata=metadata.work_done(work) | counts | {"parsed": work.parsed} | metadata.files(writer.store, work),
             data_version=dg.DataVersion(work.table.fingerprint),
         )
 
 
 @dg.asset(group_name="indexing", kinds={"onnx"})
-def models(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult[None]:
+def models(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult[None]:
     """The embedder and the other models as ONNX files inside the store, so that a store is all an app needs."""
-    with reported_to(context.log):
-        fetch_models(plan(indexing.request()))
-    with indexing.writing(context.log) as (build, writer):
-        copied = update_models(build, writer)
+    with indexing.step(context) as (build, writer, _):
+        request, has_llm = build.request, bool(build.run.llm)
+        copied = update_models(
+            writer, build.settings, rebuild=request.rebuild, has_llm=has_llm, as_served=request.as_served
+        )
         cards = writer.state.models
         shown = {role: f"{card.name} ({card.precision}, {card.max_tokens} tokens)" for role, card in cards.items()}
         return dg.MaterializeResult(
@@ -87,57 +58,105 @@ def models(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.Material
         )
 
 
-@_partitioned("chunks", parsed_documents, models)
-def chunks(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
-    """One row for each chunk: a span of a parsed document, with the context that it is indexed under."""
-    with indexing.writing(context.log) as (build, writer):
-        work = update_chunks(build, writer, context.partition_key)
-        shown = metadata.chunk_counts(build.store, work)
-        return _checked(build, writer, "chunks", context.partition_key, work, embedded=work.embedded, **shown)
+def _chunker_asset(name: str, stage: Stage) -> dg.AssetsDefinition:
+    checks = CHECKS[stage.table]
+
+    @dg.asset(
+        name=name,
+        description=stage.update.__doc__,
+        group_name="indexing",
+        kinds={"lance"},
+        deps=stage.upstream,
+        partitions_def=by_chunker,
+        check_specs=[
+            dg.AssetCheckSpec(one, asset=name, blocking=True, description=described(one, checks[one])) for one in checks
+        ],
+    )
+    def asset(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult:  # type: ignore[type-arg]
+        with indexing.step(context) as (build, writer, workers):
+            settings, failures = build.settings, dict.fromkeys(checks, "")
+            own, *others = _chunkers_of(context, settings)
+            for chunker in (*others, own):
+                work = stage.update(writer, settings, workers, chunker, build.request.rebuild)
+                shown = metadata.work_done(work) | metadata.of_stage(writer.store, stage.table, work)
+                found = faults(writer, settings, stage.table, chunker)
+                found |= (
+                    faults(writer, settings, "splade", chunker) if stage.table == "sparse" and settings.splade else {}
+                )
+                for check, kinds in checks.items():
+                    if counts := {kind: found[kind] for kind in kinds if kind in found}:
+                        failures[check] = failure_message(stage.table, chunker, counts)
+                if chunker != own:
+                    tags = {DATA_VERSION: work.table.fingerprint}
+                    context.log_event(dg.AssetMaterialization(name, metadata=shown, partition=chunker, tags=tags))
+            if own not in settings.served_chunkers and is_built(writer, settings, own):
+                writer.state.requested.append(own)
+                writer.save()
+        results = [
+            dg.AssetCheckResult(check_name=one, passed=not why, description=why or None)
+            for one, why in failures.items()
+        ]
+        version = dg.DataVersion(work.table.fingerprint)
+        return dg.MaterializeResult(metadata=shown, check_results=results, data_version=version)
+
+    return asset
 
 
-@_partitioned("dense", chunks, models)
-def dense_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
-    """One row for each chunk: its unit vector. A large store has an ANN index over them."""
-    with indexing.writing(context.log) as (build, writer):
-        work = update_dense(build, writer, context.partition_key)
-        return _checked(build, writer, "dense", context.partition_key, work, embedded=work.embedded)
+def _chunkers_of(context: dg.AssetExecutionContext, settings: BuildSettings) -> list[str]:
+    """Returns the run's partition and, if it goes on to a release, the served chunkers, which that needs too.
+
+    Dagster gives a run one partition or a range of them, and the served chunkers need not be neighbours.
+    """
+    if not context.has_partition_key:
+        raise RagError(f"The run names no chunker. Choose a partition, or set the run's tag {PARTITION}.")
+    selected = context.run.asset_selection
+    publishes = dg.AssetKey("release") in selected if selected else context.job_name == REINDEX
+    return list(dict.fromkeys([context.partition_key, *(settings.served_chunkers if publishes else ())]))
 
 
-@_partitioned("sparse", chunks)
-def sparse_index(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
-    """One row for each chunk: the stemmed terms that BM25 scores and, with RAG_SPLADE, its learned sparse vector."""
-    with indexing.writing(context.log) as (build, writer):
-        work = update_sparse(build, writer, context.partition_key)
-        learned = update_splade(build, writer, context.partition_key)
-        return _checked(
-            build, writer, "sparse", context.partition_key, work, embedded=learned.embedded if learned else 0
-        )
+chunker_assets = [_chunker_asset(name, stage) for name, stage in STAGES.items()]
+INDEXES: list[Any] = [name for name in STAGES if all(name not in stage.upstream for stage in STAGES.values())]
+_GATE_SPEC = dg.AssetCheckSpec(
+    GATE, asset="release", blocking=True, description="New settings or models do not lose on the store's question set."
+)
 
 
-@dg.asset(group_name="indexing", kinds={"json"}, deps=[dense_index, sparse_index], check_specs=[_GATE_SPEC])
-def release(context: dg.AssetExecutionContext, indexing: Indexing) -> dg.MaterializeResult:  # type: ignore[type-arg]
+# It names the folder too, because Dagster marks as stale only what depends on a change directly.
+@dg.asset(group_name="indexing", kinds={"json"}, deps=[documents, *INDEXES], check_specs=[_GATE_SPEC])
+def release(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult:  # type: ignore[type-arg]
     """The manifest that apps read: one snapshot of the documents, and the tables and models built from it."""
-    with indexing.writing(context.log) as (build, writer):
-        outcome = update_release(build, writer, objection)
-        if build.run.broker and not outcome.rejected:
-            from rag_assets.batches.staging import erase_leftovers
-
-            erase_leftovers(build.store)
-        contents = outcome.release.contents
-        return dg.MaterializeResult(
-            metadata={
-                "release": outcome.release.id,
-                "published": outcome.published,
-                "outcome": outcome.reason,
-                "documents": contents.indexed,
-                "failed": contents.failed,
-                "default": f"{contents.chunker}, {contents.retriever}",
-                **{f"chunks ({name})": tables.chunks.rows for name, tables in contents.chunkers.items()},
-            },
-            data_version=dg.DataVersion(outcome.release.id),
-            check_results=[dg.AssetCheckResult(passed=not outcome.rejected, description=outcome.reason)],
-        )
+    with indexing.step(context) as (build, writer, _):
+        outcome = update_release(build, writer, regression)
+    contents = outcome.release.contents
+    return dg.MaterializeResult(
+        metadata={
+            "release": outcome.release.id,
+            "published": outcome.published,
+            "outcome": outcome.reason,
+            "documents": contents.indexed,
+            "failed": contents.failed,
+            "default": f"{contents.chunker}, {contents.retriever}",
+            **{f"chunks ({name})": tables.chunks.rows for name, tables in contents.chunkers.items()},
+        },
+        data_version=dg.DataVersion(outcome.release.id),
+        check_results=[dg.AssetCheckResult(passed=not outcome.rejected, description=outcome.reason)],
+    )
 
 
-INDEXING_ASSETS = [parsed_documents, models, chunks, dense_index, sparse_index, release]
+def indexing_definitions(chunker: str) -> dg.Definitions:
+    """Returns the assets and their jobs. A `reindex` that is launched with no partition takes that chunker's."""
+    built = [parsed_documents, models, *chunker_assets, release]
+    jobs = [
+        dg.define_asset_job(
+            REINDEX,
+            built,
+            run_tags={PARTITION: chunker},
+            description="Updates the chosen chunker and those served, and publishes.",
+        ),
+        dg.define_asset_job("read_sources", [parsed_documents, models], description="Parses and fetches."),
+        dg.define_asset_job("build_chunker", chunker_assets, description="Indexes one chunker."),
+        dg.define_asset_job("publish", [release], description="Publishes what has been built."),
+    ]
+    resources = {"indexing": Indexing.configure_at_launch()}
+    # Steps take turns at the store's lock and use every core, so a process for each would only add start-up time.
+    return dg.Definitions([documents, *built], jobs=jobs, resources=resources, executor=dg.in_process_executor)

@@ -1,18 +1,18 @@
-"""The one-click `reindex` job, and the schedule and the sensor that start it."""
+"""Defines the schedule and the sensor that start `reindex`, and the sensor that observes the folder."""
 
 import json
 import time
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from rag_assets.defs import sequence
-from rag_assets.defs.resources import Indexing, reported_to
-from rag_assets.indexing.build import Request, plan
-from rag_assets.indexing.lock import is_held
-from rag_assets.indexing.triggers import Pending, pending
+from rag_assets.defs.assets import REINDEX
+from rag_assets.defs.documents import new_observation
+from rag_assets.defs.resources import Indexing
+from rag_assets.releases.changes import Pending, pending
+from rag_assets.releases.plan import Request, plan
 from rag_assets.settings import RunSettings
+from rag_assets.writing.locks.holding import is_held
 from rag_runtime.errors import RagError
 
 # A killed run stays "started" for ever, so past this age only the store's lock counts as a sign of life.
@@ -21,23 +21,6 @@ _UP_TO_DATE = "Nothing has changed."
 SENSOR_RETRY_SECONDS = 600
 # A folder that never stops changing must still be indexed.
 LONGEST_SETTLING_SECONDS = 600
-
-
-@dg.op
-def reindex_store(context: dg.OpExecutionContext, indexing: Indexing) -> None:
-    with reported_to(context.log):
-        sequence.check_before_writing(plan(indexing.request()))
-        summary = sequence.reindex(indexing.request(), context.instance)
-        if summary.rejection:
-            raise RagError(summary.rejection)
-    counts = {name: value for name, value in asdict(summary).items() if isinstance(value, str | int)}
-    context.add_output_metadata(counts | summary.documents)
-
-
-@dg.job
-def reindex() -> None:
-    """Brings the store in step with its folder and publishes. The assets' own runs are listed beside this one."""
-    reindex_store()
 
 
 def reindex_schedule(settings: RunSettings) -> dg.ScheduleDefinition:
@@ -49,7 +32,7 @@ def reindex_schedule(settings: RunSettings) -> dg.ScheduleDefinition:
         return dg.ScheduleDefinition(
             name="reindex_schedule",
             description="Reindexes at set times, if anything has changed.",
-            job=reindex,
+            job_name=REINDEX,
             cron_schedule=settings.schedule_cron,
             execution_timezone=settings.schedule_timezone,
             execution_fn=tick,
@@ -63,7 +46,7 @@ def folder_sensor(settings: RunSettings) -> dg.SensorDefinition:
     @dg.sensor(
         name="folder_sensor",
         description="Reindexes once the folder has changed and then stayed the same for a while.",
-        job=reindex,
+        job_name=REINDEX,
         minimum_interval_seconds=settings.sensor_interval,
         default_status=dg.DefaultSensorStatus["RUNNING" if settings.sensor_enabled else "STOPPED"],
     )
@@ -92,6 +75,19 @@ def folder_sensor(settings: RunSettings) -> dg.SensorDefinition:
     return tick
 
 
+def documents_observer(settings: RunSettings) -> dg.SensorDefinition:
+    @dg.sensor(minimum_interval_seconds=settings.sensor_interval, default_status=dg.DefaultSensorStatus.RUNNING)
+    def documents_observer(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Notes each change of the folder, so that what is built from it shows as stale. It starts no run."""
+        try:
+            observation = new_observation(context.instance, plan(Request()))
+        except RagError as error:
+            return dg.SensorResult(skip_reason=str(error))
+        return dg.SensorResult(asset_events=[observation]) if observation else dg.SensorResult(skip_reason=_UP_TO_DATE)
+
+    return documents_observer
+
+
 def _work_to_start(instance: dg.DagsterInstance) -> Pending | dg.SkipReason:
     try:
         build = plan(Request())
@@ -104,9 +100,9 @@ def _work_to_start(instance: dg.DagsterInstance) -> Pending | dg.SkipReason:
 
 def _is_starting(instance: dg.DagsterInstance) -> bool:
     status = dg.DagsterRunStatus
-    queued = dg.RunsFilter(job_name=reindex.name, statuses=[status.QUEUED])
+    queued = dg.RunsFilter(job_name=REINDEX, statuses=[status.QUEUED])
     young = dg.RunsFilter(
-        job_name=reindex.name,
+        job_name=REINDEX,
         statuses=[status.NOT_STARTED, status.STARTING, status.STARTED],
         updated_after=datetime.now(UTC) - STARTING_TIME,
     )
@@ -114,4 +110,5 @@ def _is_starting(instance: dg.DagsterInstance) -> bool:
 
 
 def _run_request() -> dg.RunRequest:
-    return dg.RunRequest(run_config=dg.RunConfig(resources={"indexing": Indexing(unattended=True)}))
+    config = dg.RunConfig(resources={"indexing": Indexing(unattended=True)})
+    return dg.RunRequest(run_config=config, partition_key=plan(Request(unattended=True)).settings.chunker)

@@ -1,138 +1,216 @@
-"""The evaluation's assets. Any cell of the chunker × retriever matrix can be materialised alone."""
+"""Defines the evaluation's assets. Any cell of the chunker × retriever matrix can be materialised alone."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
 import dagster as dg
 import pyarrow as pa
+from filelock import FileLock
 from pydantic import Field
 
+from rag_assets.chunking.chunkers import CHUNKERS, known_chunker
 from rag_assets.defs import metadata
-from rag_assets.defs.assets import dense_index, sparse_index
-from rag_assets.defs.resources import Indexing, reported_to
-from rag_assets.evaluation.answer_scores import score_answers
-from rag_assets.evaluation.answers import write_answers
+from rag_assets.defs.assets import INDEXES, Access, by_chunker
+from rag_assets.defs.documents import documents
+from rag_assets.defs.resources import StoreAccess, reported_to
 from rag_assets.evaluation.candidate import candidate
-from rag_assets.evaluation.cell import Cell, Measured, Strategy
-from rag_assets.evaluation.findings import figure, findings
-from rag_assets.evaluation.metrics import RANGES
-from rag_assets.evaluation.question_table import required_questions, update_questions
-from rag_assets.evaluation.questions import Question
-from rag_assets.evaluation.reporting import publish_report
-from rag_assets.evaluation.retrieval_scores import score_retrieval
-from rag_assets.evaluation.statistics import estimate
-from rag_assets.indexing.build import Build
+from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.questions.table import has_no_questions, required_questions, update_questions
+from rag_assets.evaluation.report.export import publish_report
+from rag_assets.evaluation.report.findings import figure, findings
+from rag_assets.evaluation.report.report import build_report
+from rag_assets.evaluation.scoring.answer_scores import score_answers
+from rag_assets.evaluation.scoring.answers import write_answers
+from rag_assets.evaluation.scoring.cell import Cell, Measured, Strategy
+from rag_assets.evaluation.scoring.metrics import METRICS
+from rag_assets.evaluation.scoring.retrieval_scores import score_retrieval
+from rag_assets.evaluation.statistics.estimates import estimate
+from rag_assets.releases.plan import RunPlan
+from rag_assets.settings import BuildSettings
+from rag_assets.sources.permissions import private_cache
+from rag_assets.stages.documents import update_documents
+from rag_assets.stages.models import update_models
+from rag_assets.stages.order import update_chunker
+from rag_assets.writing.writer import writing
+from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import Release
-from rag_runtime.strategies import CHUNKERS, RETRIEVERS, known_chunker, known_retriever
+from rag_runtime.strategies import RETRIEVERS, known_retriever
 
-by_cell = dg.MultiPartitionsDefinition(
-    {
-        "chunker": dg.StaticPartitionsDefinition(list(CHUNKERS)),
-        "retriever": dg.StaticPartitionsDefinition(list(RETRIEVERS)),
-    }
-)
-_INDEXES = [dense_index, sparse_index]  # Dagster maps a cell to its chunker, since the two share those partitions
+EVALUATE = "evaluate"
+DEFAULT_RETRIEVERS = ("dense", "bm25", "splade", "hybrid_rrf", "hybrid_rrf+rerank")
+_NO_QUESTIONS: dict[str, Any] = {
+    "skipped": "There is no question set. Name one in RAG_QUESTIONS, or in the launchpad.",
+    "dagster/row_count": 0,
+}
+# Each asset's stage, what it builds on, and what its rows are.
+_CELL_ASSETS: dict[str, tuple[Callable[[Cell, list[Question]], Measured], list[str], str]] = {
+    "retrieval_scores": (
+        score_retrieval,
+        ["questions", *INDEXES],
+        "what a search found, and how much of the evidence.",
+    ),
+    "answers": (write_answers, ["questions", *INDEXES], "its answer or refusal, with the time, tokens and cost."),
+    "answer_scores": (score_answers, ["answers"], "its answer's scores, and with RAG_JUDGE a row for each judged one."),
+}
 
 
 class Evaluating(dg.ConfigurableResource):  # type: ignore[type-arg]
     """The judge and the LLM are set in the environment only, since they come with keys."""
 
     questions: str | None = Field(default=None, description="Default: RAG_QUESTIONS, or the set last used.")
-    chunkers: list[str] | None = Field(default=None, description="The matrix's rows. Default: all.")
-    retrievers: list[str] | None = Field(default=None, description="The matrix's columns.")
-    answers: bool = Field(default=True, description="In the `evaluate` job: also write and score answers.")
+    chunkers: list[str] | None = Field(default=None, description="In the `evaluate` job: the matrix's rows.")
+    retrievers: list[str] | None = Field(default=None, description="In the `evaluate` job: the matrix's columns.")
+    answers: bool = Field(default=True, description="Also write and score answers.")
     release: str | None = Field(default=None, description="Measure this release, and not what was last built.")
 
-    def strategies(self, default_retrievers: Sequence[str] = RETRIEVERS) -> list[Strategy]:
+    def matrix(self, settings: BuildSettings) -> list[Strategy]:
+        """Returns the cells that were asked for, by default every chunker with the usual retrievers."""
+        usual = [name for name in (*DEFAULT_RETRIEVERS, settings.retriever) if name in settings.retrievers]
         chunkers = dict.fromkeys(map(known_chunker, self.chunkers or CHUNKERS))
-        retrievers = dict.fromkeys(map(known_retriever, self.retrievers or default_retrievers))
+        retrievers = dict.fromkeys(map(known_retriever, self.retrievers or usual))
+        for name in retrievers.keys() - set(settings.retrievers):
+            lacking = "RAG_SPLADE" if RETRIEVERS[name].needs_splade and not settings.splade else "RAG_RERANKER"
+            raise RagError(f"The retriever {name} needs a model that is not set. Set {lacking}, or leave it out.")
         return [Strategy(*pair) for pair in product(chunkers, retrievers)]
-
-    def subject(self, indexing: Indexing, log: Any, chunkers: list[str]) -> tuple[Build, Release, list[Question]]:
-        with indexing.writing(log) as (build, writer):
-            question_set = required_questions(writer)
-            release = build.store.release(self.release) if self.release else candidate(build, writer, chunkers)
-            return build, release, question_set
-
-
-def _measured(
-    context: dg.AssetExecutionContext,
-    indexing: Indexing,
-    evaluating: Evaluating,
-    stage: Callable[[Cell, list[Question]], Measured],
-) -> dg.MaterializeResult[None]:
-    strategy = Strategy(**context.multi_partition_key.keys_by_dimension)
-    build, release, question_set = evaluating.subject(indexing, context.log, [strategy.chunker])
-    with reported_to(context.log):
-        measured = stage(Cell(build, release, strategy, redo=build.request.rebuild), question_set)
-    rows = measured.results.values()
-    means = {
-        name: figure(estimate(values, *bounds))
-        for name, bounds in RANGES.items()
-        if (values := [row.scores[name] for row in rows if name in row.scores])
-    }
-    counts = {"dagster/row_count": len(rows), "computed": measured.computed, "failed": measured.failed}
-    return dg.MaterializeResult(metadata={**counts, **means})
 
 
 @dg.asset(group_name="evaluation", kinds={"lance"})
 def questions(
-    context: dg.AssetExecutionContext, indexing: Indexing, evaluating: Evaluating
+    context: dg.AssetExecutionContext, indexing: Access, evaluating: Evaluating
 ) -> dg.MaterializeResult[None]:
     """One row for each labelled question. From then on, settings that do worse on them are not published."""
-    with indexing.writing(context.log) as (build, writer):
-        work = update_questions(build, writer, evaluating.questions)
+    with indexing.step(context) as (build, writer, _):
+        if has_no_questions(writer, evaluating.questions):
+            return _skipped(context)
+        work = update_questions(writer, evaluating.questions, rebuild=build.request.rebuild)
         shown = metadata.work_done(work) | {"file": writer.state.questions}
         return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(work.table.fingerprint))
 
 
-@dg.asset(group_name="evaluation", kinds={"lance"}, partitions_def=by_cell, deps=[questions, *_INDEXES])
-def retrieval_scores(
-    context: dg.AssetExecutionContext, indexing: Indexing, evaluating: Evaluating
-) -> dg.MaterializeResult[None]:
-    """One row for each question: what a search found, and how much of the evidence that holds."""
-    return _measured(context, indexing, evaluating, score_retrieval)
+def _cell_asset(name: str, by_cell: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
+    stage, upstream, row = _CELL_ASSETS[name]
+
+    @dg.asset(
+        name=name,
+        description=f"One row for each question: {row}",
+        group_name="evaluation",
+        kinds={"lance"},
+        deps=upstream,
+        partitions_def=by_cell,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def asset(
+        context: dg.AssetExecutionContext, indexing: Access, evaluating: Evaluating
+    ) -> dg.MaterializeResult[None]:
+        own = {Strategy(*key.split("|")): key for key in context.partition_keys}
+        if not (subject := _subject(context, indexing, evaluating, list(own))):
+            return _skipped(context)
+        if stage is not score_retrieval and not evaluating.answers:
+            return dg.MaterializeResult(metadata={"skipped": "The launchpad asks for no answers."})
+        build, release, question_set, cells = subject
+        open_writer = partial(writing, build.store, build.run.lock_timeout)
+        for strategy in cells:
+            with reported_to(context.log), _alone():
+                shown = _shown(
+                    stage(Cell(build.store, open_writer, release, strategy, redo=build.request.rebuild), question_set)
+                )
+            if strategy in own:
+                context.add_asset_metadata(shown, partition_key=own[strategy])
+            else:
+                context.log_event(
+                    dg.AssetMaterialization(name, metadata=shown, partition=dg.MultiPartitionKey(strategy._asdict()))
+                )
+        return dg.MaterializeResult()
+
+    return asset
 
 
-@dg.asset(group_name="evaluation", kinds={"lance"}, partitions_def=by_cell, deps=[questions, *_INDEXES])
-def answers(
-    context: dg.AssetExecutionContext, indexing: Indexing, evaluating: Evaluating
-) -> dg.MaterializeResult[None]:
-    """One row for each question: its answer or refusal, with the time, tokens and cost."""
-    return _measured(context, indexing, evaluating, write_answers)
-
-
-@dg.asset(group_name="evaluation", kinds={"lance"}, partitions_def=by_cell, deps=[answers])
-def answer_scores(
-    context: dg.AssetExecutionContext, indexing: Indexing, evaluating: Evaluating
-) -> dg.MaterializeResult[None]:
-    """One row for each answer, and with RAG_JUDGE one more for each judged metric."""
-    return _measured(context, indexing, evaluating, score_answers)
-
-
-@dg.asset(group_name="evaluation", kinds={"html"}, deps=[retrieval_scores, answer_scores])
+@dg.asset(group_name="evaluation", kinds={"html"}, deps=[documents, "retrieval_scores", "answer_scores"])
 def evaluation_report(
-    context: dg.AssetExecutionContext, indexing: Indexing, evaluating: Evaluating
+    context: dg.AssetExecutionContext, indexing: Access, evaluating: Evaluating
 ) -> dg.MaterializeResult[None]:
     """Every measured cell with its intervals, compared with the served configuration."""
-    build, release, question_set = evaluating.subject(indexing, context.log, [])
-    with reported_to(context.log):
-        report, page = publish_report(build, release, question_set, evaluating.strategies())
+    if not (subject := _subject(context, indexing, evaluating, [])):
+        return _skipped(context)
+    build, release, question_set, _ = subject
+    every_cell = [Strategy(*pair) for pair in product(CHUNKERS, build.settings.retrievers)]
+    cells = evaluating.matrix(build.settings) if evaluating.chunkers or evaluating.retrievers else every_cell
+    with _alone(), indexing.step(context) as (_, writer, _):  # it may have to measure the served release
+        report = build_report(writer, release, question_set, cells)
+        page = publish_report(writer, report)
+    names = [name for name in METRICS if name in report.cells[0].metrics]
     rows = [
-        cell.strategy._asdict()
-        | {
-            name.replace("@", "_at_"): figure(cell.metrics.get(name))
-            for name in RANGES
-            if name in report.cells[0].metrics
-        }
-        for cell in report.cells
+        cell.strategy._asdict() | {name.replace("@", "_at_"): figure(cell.metrics.get(name)) for name in names}
+        for cell in sorted(report.cells, key=lambda cell: cell is not report.best)
     ]
     shown: dict[str, Any] = {
-        "findings": " ".join(findings(report)),
+        "findings": dg.MetadataValue.md("\n".join(f"- {sentence}" for sentence in findings(report))),
         "cells": metadata.table(pa.Table.from_pylist(rows)),
+        "report": dg.MetadataValue.path(page),
+        "release": release.id,
     }
-    return dg.MaterializeResult(metadata={**shown, "report": dg.MetadataValue.path(page)})
+    return dg.MaterializeResult(metadata=shown)
 
 
-EVALUATION_ASSETS = [questions, retrieval_scores, answers, answer_scores, evaluation_report]
+def evaluation_definitions(settings: BuildSettings) -> dg.Definitions:
+    """Returns the assets and their job, with a partition for each chunker and each retriever that can run."""
+    retriever = dg.StaticPartitionsDefinition(settings.retrievers)
+    by_cell = dg.MultiPartitionsDefinition({"chunker": by_chunker, "retriever": retriever})
+    assets = [questions, *(_cell_asset(name, by_cell) for name in _CELL_ASSETS), evaluation_report]
+    about = "Builds what the matrix lacks, measures it and the chosen cells, and reports. It publishes nothing."
+    job = dg.define_asset_job(EVALUATE, assets, description=about)
+    return dg.Definitions(assets, jobs=[job], resources={"evaluating": Evaluating.configure_at_launch()})
+
+
+def _subject(
+    context: dg.AssetExecutionContext, indexing: StoreAccess, evaluating: Evaluating, own: list[Strategy]
+) -> tuple[RunPlan, Release, list[Question], list[Strategy]] | None:
+    """Returns what a step is to measure, or None if there is no question set. It leaves the store free for others."""
+    with indexing.step(context) as (build, writer, workers):
+        if has_no_questions(writer, evaluating.questions):
+            return None
+        settings, request, is_whole_job = build.settings, build.request, context.job_name == EVALUATE
+        cells = list(dict.fromkeys([*own, *(evaluating.matrix(settings) if is_whole_job else ())]))
+        question_set, chunkers = required_questions(writer), list(dict.fromkeys(cell.chunker for cell in cells))
+        if evaluating.release:
+            indexing.measured = writer.store.release(evaluating.release)
+        if indexing.measured is None and is_whole_job:
+            # Not through their assets, since a chunker that is materialised goes on to be served.
+            update_documents(writer, settings, workers, rebuild=request.rebuild, replace=request.replace)
+            update_models(writer, settings, rebuild=request.rebuild, has_llm=bool(build.run.llm))
+            for chunker in chunkers:
+                update_chunker(writer, settings, workers, chunker, request.rebuild)
+        indexing.measured = indexing.measured or candidate(writer, settings, chunkers)
+    indexing.let_go()
+    return build, indexing.measured, question_set, cells
+
+
+def _alone() -> FileLock:
+    """Returns the lock under which cells take turns on this machine, so that none slows another's timings."""
+    return FileLock(private_cache("locks") / "measuring.lock")
+
+
+def _skipped(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+    """Reports an empty table. A backfill would wait for ever for a step that materialised nothing."""
+    context.log.info(_NO_QUESTIONS["skipped"])
+    return dg.MaterializeResult(metadata=_NO_QUESTIONS)
+
+
+def _shown(measured: Measured) -> dict[str, Any]:
+    rows = measured.results.values()
+    means = {
+        name: figure(estimate(values, *metric.bounds))
+        for name, metric in METRICS.items()
+        if (values := [row.scores[name] for row in rows if name in row.scores])
+    }
+    statuses = Counter(row.detail["status"] for row in rows if "status" in row.detail)
+    return {
+        "dagster/row_count": len(rows),
+        "computed": measured.computed,
+        "failed": measured.failed,
+        **statuses,
+        **means,
+    }

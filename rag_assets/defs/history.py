@@ -9,7 +9,7 @@ from pathlib import Path
 import dagster as dg
 
 from rag_assets.defs.instance import make_private, open_instance, storage_faults
-from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.fingerprints import fingerprint
 from rag_runtime.errors import RagError
 from rag_runtime.file_names import printable
 from rag_runtime.store.reader import Store

@@ -1,4 +1,4 @@
-"""Where Dagster keeps its run history. Nothing else is lost with it."""
+"""Finds and opens Dagster's run history. Nothing else is lost with it."""
 
 import logging
 import os
@@ -9,25 +9,21 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import dagster as dg
-from dagster._core.instance.ref import InstanceRef
-from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 from platformdirs import user_state_path
 
-from rag_assets.indexing.fingerprints import fingerprint
-from rag_assets.indexing.permissions import PRIVATE, private_folder
-from rag_assets.settings import RunSettings
+from rag_assets.fingerprints import fingerprint
+from rag_assets.sources.permissions import PRIVATE, private_folder
 from rag_runtime.errors import RagError
 from rag_runtime.store.reader import Store
 
 # Capturing a step's output starts two processes for it, and takes the terminal from the progress bars.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-_CLUSTER_MODULES = ("dagster_celery", "dagster_postgres", "redis")
 _CLUSTER_EXTRA = 'the "cluster" extra. In a clone of the project, run: pip install ".[pipeline,cluster]"'
 
 
 def dagster_home(store: Store) -> Path:
-    """DAGSTER_HOME if given; else ./dagster_home for ./data/store; else a folder of the user's for this store."""
+    """Returns DAGSTER_HOME if given; else ./dagster_home for ./data/store; else a user's folder for this store."""
     given, beside = os.environ.get("DAGSTER_HOME"), Path("dagster_home")
     if given:
         home = Path(given).expanduser()
@@ -58,30 +54,9 @@ def open_instance(store: Store, *, with_logs: bool = False) -> dg.DagsterInstanc
         {} if with_logs else {"compute_logs": _NO_CAPTURE}
     )
     with FileLock(home / ".opening.lock"), storage_faults():  # two processes cannot both create its tables
-        instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
+        instance = dg.DagsterInstance.local_temp(str(home), overrides)  # which, given a folder, is a lasting one
         instance.run_storage, instance.event_log_storage  # noqa: B018  (opens them)
-    if RunSettings.load().broker:
-        require_cluster(instance)
     return instance
-
-
-def without_capture(ref: InstanceRef) -> InstanceRef:
-    """Workers open the instance as it is described to them, and must not write logs at this machine's paths."""
-    capture = ConfigurableClassData(_NO_CAPTURE["module"], _NO_CAPTURE["class"], "{}")
-    return ref._replace(compute_logs_data=capture)
-
-
-def require_cluster(instance: dg.DagsterInstance) -> None:
-    if not all(map(find_spec, _CLUSTER_MODULES)):
-        raise RagError(f"RAG_BROKER needs {_CLUSTER_EXTRA}")
-    ref = None if instance.is_ephemeral else instance.get_ref()
-    if ref is None or any(
-        "Sqlite" in data.class_name for data in (ref.run_storage_data, ref.event_storage_data) if data
-    ):
-        raise RagError(
-            f"RAG_BROKER is set, but Dagster keeps its runs in files on this machine ({instance.root_directory}), "
-            "which workers cannot share. Copy deploy/dagster.yaml there, and set DAGSTER_POSTGRES_URL."
-        )
 
 
 @contextmanager

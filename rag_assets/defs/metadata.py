@@ -1,11 +1,12 @@
-"""What the assets show in the UI: paths and counts, and never a document's text."""
+"""Describes for the UI what is in the store and what a run redid: paths and counts, and never a document's text."""
 
 from typing import Any
 
 import dagster as dg
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from rag_assets.indexing.work import Work
+from rag_assets.stages.upstream import Work
 from rag_runtime.file_names import printable
 from rag_runtime.store import sources
 from rag_runtime.store.lookup import Lookup
@@ -24,30 +25,33 @@ def work_done(work: Work) -> dict[str, Any]:
 
 
 def files(store: Store, work: Work) -> dict[str, Any]:
-    """Failed files first. A run that wrote nothing opens no table for it."""
-    if not work.rows_written:
-        return {}
-    rows = store.read(work.table, ["document", "characters", "failure"])
-    return {"files": table(rows.sort_by([("failure", "ascending"), ("document", "ascending")]))}
+    """Lists the files that are not indexed, and those with warnings, each with the reasons."""
+    rows = store.read(work.table, ["document", "characters", "failure", "warnings"]).sort_by("document")
+    is_failed, is_warned = pc.field("failure").is_valid(), pc.list_value_length(pc.field("warnings")) > 0
+    warned = rows.filter(is_warned)
+    tables = {
+        "failed_files": rows.filter(is_failed).select(["document", "failure"]),
+        "files_with_warnings": pa.table(
+            [warned["document"], pc.binary_join(warned["warnings"], " ")], ["document", "warnings"]
+        ),
+        "files": rows.filter(~is_failed).select(["document", "characters"]),
+    }
+    return {name: table(listed) for name, listed in tables.items() if len(listed)}
 
 
-def chunk_counts(store: Store, work: Work) -> dict[str, Any]:
-    if not work.rows_written:
-        return {}
-    counts = (
-        sources.chunk_counts(Lookup(store, work.table)).drop_columns("source_id").sort_by([("chunks", "descending")])
-    )
-    return {"largest_documents": table(counts)}
-
-
-def recall(work: Work) -> dict[str, Any]:
-    if (index := work.table.index) is None:
-        return {"search": "exact"}
-    return {"search": "approximate", **index.model_dump(exclude={"changes"})}
+def of_stage(store: Store, kind: str, work: Work) -> dict[str, Any]:
+    shown: dict[str, Any] = {"embedded": work.embedded}
+    if kind == "chunks" and work.rows_written:  # a run that wrote nothing opens no table for it
+        counts = sources.chunk_counts(Lookup(store, work.table)).drop_columns("source_id")
+        shown["largest_documents"] = table(counts.sort_by([("chunks", "descending")]))
+    if kind == "dense":
+        index = work.table.index
+        shown |= {"search": "approximate", **index.model_dump(exclude={"changes"})} if index else {"search": "exact"}
+    return shown
 
 
 def table(rows: pa.Table) -> dg.TableMetadataValue:
-    """A table value, unlike Markdown, shows a file's name as plain text."""
+    """Returns a table value, which, unlike Markdown, shows a file's name as plain text."""
     return dg.MetadataValue.table(
         [
             dg.TableRecord({name: printable(value) if isinstance(value, str) else value for name, value in row.items()})

@@ -1,86 +1,82 @@
-"""The launchpad's settings. Keys and passwords have no place here, because Dagster stores each run's config."""
+"""Gives the assets the store and the launchpad's settings. No key is among them, since Dagster stores these."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import fields
+from typing import Any
 
 import dagster as dg
-from pydantic import Field
+from pydantic import Field, create_model
 
 from rag_assets import progress
+from rag_assets.defs.documents import new_observation
 from rag_assets.defs.history import claim_run
-from rag_assets.defs.instance import require_cluster
-from rag_assets.indexing.build import Build, Request, plan
-from rag_assets.indexing.writer import Writer, writing
-from rag_assets.settings import RunSettings
+from rag_assets.releases.plan import Request, RunPlan, plan
+from rag_assets.settings import BuildSettings, RunSettings
+from rag_assets.workers.contract import Workers, workers_for
+from rag_assets.writing.writer import Writer, writing
 from rag_runtime.errors import RagError
+from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
 
-_SWITCHES = ("store", "rebuild", "replace", "unattended", "force", "as_served", "threshold")
+_SWITCHES = [one for one in fields(Request) if one.metadata]
 
 
-class Indexing(dg.ConfigurableResource):  # type: ignore[type-arg]
+class StoreAccess:
+    """Holds the store from a run's first step to its end, so that no other run comes between its steps."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.measured: Release | None = None  # what the run's cells stay on, whatever is published meanwhile
+        self._hold = ExitStack()
+        self._writer: Writer | None = None
+
+    @contextmanager
+    def step(self, context: dg.AssetExecutionContext) -> Iterator[tuple[RunPlan, Writer, Workers]]:
+        with reported_to(context.log):
+            build = plan(self.request)
+            if self._writer is None:
+                self._writer = self._hold.enter_context(writing(build.store, build.run.lock_timeout))
+                build = plan(self.request)  # the writer before us may have published other settings
+            with writing(build.store, 0, self._writer), workers_for(self._writer.store, build.run) as workers:
+                yield build, self._writer, workers
+
+    def let_go(self) -> None:
+        self._writer = None
+        self._hold.close()
+
+
+def _launchpad_fields() -> dict[str, Any]:
+    """Returns a field for each build setting, in the plain type that the launchpad can show, and for each switch."""
+    kinds: dict[str, Any] = {"array": list[str], "boolean": bool, "integer": int, "number": float}
+    found: dict[str, Any] = {}
+    for name, schema in BuildSettings.model_json_schema()["properties"].items():
+        found[name] = kinds.get(schema.get("type"), str) | None, Field(None, description=schema["description"])
+    return found | {one.name: (one.type, Field(one.default, **one.metadata)) for one in _SWITCHES}
+
+
+class Indexing(create_model("Settings", __base__=dg.ConfigurableResource, **_launchpad_fields())):  # type: ignore[misc]
     """What is left unset comes from the RAG_* variable of the same name, or else from the store's last release."""
-
-    store: str | None = None
-    docs: str | None = None
-    chunker: str | None = Field(default=None, description="The chunker that answers by default.")
-    chunkers: list[str] | None = Field(default=None, description="The chunkers that a release serves.")
-    chunk_size: int | None = None
-    chunk_overlap: int | None = None
-    semantic_percentile: float | None = None
-    embedder: str | None = None
-    query_prefix: str | None = None
-    document_prefix: str | None = None
-    reranker: str | None = None
-    splade: str | None = None
-    verifier: str | None = None
-    precision: str | None = None
-    retriever: str | None = None
-    exact_up_to: int | None = None
-    encodings: list[str] | None = None
-    pdf_parser: str | None = None
-    ocr: bool | None = None
-    ocr_languages: str | None = None
-    vision_llm: str | None = None
-    follow_links: bool | None = None
-    share_with: str | None = None
-    rebuild: bool = Field(default=False, description="Redo the chosen assets, whatever their fingerprints say.")
-    replace: bool = Field(default=False, description="Accept another folder, or the loss of most documents.")
-    unattended: bool = Field(default=False, description="Leave a rollback in place unless something has changed since.")
-    force: bool = Field(default=False, description="Publish even if the question set shows it to be worse.")
-    as_served: bool = Field(default=False, description="Build with the served release's settings, whatever is set.")
-    threshold: float | None = Field(default=None, description="A refusal threshold to publish with the release.")
-
-    def setup_for_execution(self, context: dg.InitResourceContext) -> None:
-        assert context.instance and context.run
-        with suppress(RagError):  # the step reports a bad setting
-            claim_run(context.instance, context.run.run_id, Store(RunSettings.load(store=self.store).store))
 
     @classmethod
     def asking(cls, request: Request) -> "Indexing":
-        return cls(**request.settings, **{name: getattr(request, name) for name in _SWITCHES})
-
-    def request(self) -> Request:
-        values = {name: getattr(self, name) for name in type(self).model_fields}
-        switches = {name: values.pop(name) for name in _SWITCHES}
-        return Request(settings={name: value for name, value in values.items() if value is not None}, **switches)
+        return cls(**request.settings, **{one.name: getattr(request, one.name) for one in _SWITCHES})
 
     @contextmanager
-    def writing(self, log: dg.DagsterLogManager) -> Iterator[tuple[Build, Writer]]:
-        with reported_to(log):
-            build = plan(self.request())
-            with writing(build.store, build.run.lock_timeout) as writer, self._workers(build):
-                yield plan(self.request()), writer  # the writer before us may have published other settings
-
-    def _workers(self, build: Build) -> AbstractContextManager[None]:
-        if not build.run.broker:
-            return nullcontext()
-        context = self.get_resource_context()
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[StoreAccess]:
         assert context.instance and context.run
-        require_cluster(context.instance)
-        from rag_assets.defs.waves import on_workers
-
-        return on_workers(build, context.instance, context.run.run_id)
+        settings = {name: value for name in BuildSettings.model_fields if (value := getattr(self, name)) is not None}
+        request = Request(settings=settings, **{one.name: getattr(self, one.name) for one in _SWITCHES})
+        with suppress(RagError):  # a step reports a bad setting or folder
+            claim_run(context.instance, context.run.run_id, Store(RunSettings.load(store=request.store).store))
+            # Before any step, so that what this run builds is known to be from the folder as it is now.
+            if observation := new_observation(context.instance, plan(request)):
+                context.instance.report_runless_asset_event(observation)
+        access = StoreAccess(request)
+        try:
+            yield access
+        finally:
+            access.let_go()
 
 
 class _LogListener(progress.Listener):

@@ -1,25 +1,21 @@
-"""The unpublished release that an evaluation measures."""
+"""Writes the unpublished release that an evaluation measures."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rag_assets.indexing.build import Build
-from rag_assets.indexing.release import assemble, identity, write_candidate
-from rag_assets.indexing.stages import update_chunker
-from rag_assets.indexing.upstream import upstream
-from rag_assets.indexing.writer import Writer
+from rag_assets.chunking.chunkers import CHUNKERS
+from rag_assets.releases.publish import assemble, identity, write_candidate
+from rag_assets.settings import BuildSettings
+from rag_assets.stages.order import is_built
+from rag_assets.writing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Release
-from rag_runtime.strategies import CHUNKERS
 
 
-def candidate(build: Build, writer: Writer, needed: Sequence[str]) -> Release:
-    """With those chunkers, which it builds if they lag, and any others that match the current documents."""
-    lagging = [chunker for chunker in CHUNKERS if not _is_built(build, writer, chunker)]
-    for chunker in set(needed).intersection(lagging):
-        update_chunker(build, writer, chunker)
-    built = [chunker for chunker in CHUNKERS if chunker in needed or chunker not in lagging]
-    contents = assemble(build, writer, built or build.settings.served_chunkers)
+def candidate(writer: Writer, settings: BuildSettings, needed: Sequence[str]) -> Release:
+    """Returns a release of those chunkers, which must have been built, and of any others that are up to date."""
+    built = [chunker for chunker in CHUNKERS if chunker in needed or is_built(writer, settings, chunker)]
+    contents = assemble(writer, settings, built or settings.served_chunkers)
     with suppress(StoreReadError):
         if writer.state.candidate and identity(
             (known := writer.store.release(writer.state.candidate)).contents
@@ -29,8 +25,3 @@ def candidate(build: Build, writer: Writer, needed: Sequence[str]) -> Release:
     writer.state.candidate = release.id
     writer.save()
     return release
-
-
-def _is_built(build: Build, writer: Writer, chunker: str) -> bool:
-    expected = upstream(build, writer, chunker).expected
-    return all(writer.current(f"{stage}_{chunker}", wanted) for stage, wanted in expected.by_stage().items())

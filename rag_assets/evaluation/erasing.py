@@ -4,16 +4,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rag_assets.evaluation.locating import Locator
-from rag_assets.evaluation.question_table import store_questions, stored_questions
-from rag_assets.evaluation.rows import ROWS, STAGES
-from rag_assets.indexing.writer import Writer
+from rag_assets.evaluation.questions.locating import Locator
+from rag_assets.evaluation.questions.table import store_questions, stored_questions
+from rag_assets.evaluation.scoring.rows import RESULT_TABLES, ROWS
+from rag_assets.writing.writer import Writer
 from rag_runtime import Index, Settings
 
 
 def drop_outdated_rows(writer: Writer, snapshots: set[str]) -> None:
-    """Rows that were measured on other documents than those."""
-    for stage in STAGES:
+    """Deletes the rows that were measured on other documents than those of the snapshots."""
+    for stage in RESULT_TABLES:
         if stage in writer.state.tables:
             table = writer.edit(stage, ROWS)
             rows = writer.store.read(table.now(), ["id", "snapshot"])

@@ -1,13 +1,12 @@
 """Keeps back a release whose settings or models make it reliably worse on the store's question set."""
 
-from rag_assets.evaluation.cell import Cell, Strategy
-from rag_assets.evaluation.metrics import deciding_metric
-from rag_assets.evaluation.question_table import ROLE, stored_questions
-from rag_assets.evaluation.questions import Question
-from rag_assets.evaluation.retrieval_scores import retrieval_id, score_retrieval
-from rag_assets.evaluation.statistics import ALPHA, sign_flip_p
-from rag_assets.indexing.build import Build
-from rag_assets.indexing.writer import Writer
+from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.questions.table import ROLE, stored_questions
+from rag_assets.evaluation.scoring.cell import Cell
+from rag_assets.evaluation.scoring.metrics import deciding_metric
+from rag_assets.evaluation.scoring.retrieval_scores import retrieval_id, score_retrieval
+from rag_assets.evaluation.statistics.estimates import ALPHA, sign_flip_p
+from rag_assets.writing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Contents, Release
 
@@ -16,9 +15,9 @@ _DAMAGED = "The new settings were not published: the served release had to be me
 _WITHOUT_EFFECT = ("docs", "chunkers", "share_with", "verifier")  # on what a search finds
 
 
-def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
-    """Why the candidate must not be published, if so. A change of documents alone is never held back."""
-    served = build.served
+def regression(writer: Writer, candidate: Release) -> str | None:
+    """Says why the candidate must not be published, if so. A change of documents alone is never held back."""
+    served = writer.served
     if served is None or _recipe(served.contents) == _recipe(candidate.contents):
         return None
     if ROLE in writer.state.tables and not writer.current(ROLE):
@@ -29,8 +28,8 @@ def objection(build: Build, writer: Writer, candidate: Release) -> str | None:
     if not (questions := stored_questions(writer)):
         return None
     if not writer.is_sound(served):
-        return None if build.request.rebuild else _DAMAGED
-    cells = [Cell(build, one, Strategy(one.contents.chunker, one.contents.retriever)) for one in (served, candidate)]
+        return _DAMAGED
+    cells = [Cell.under(writer, one) for one in (served, candidate)]
     try:
         before = _scores(cells[0], questions)
     except StoreReadError:  # a damaged release is no standard to keep
@@ -67,7 +66,7 @@ def _scores(cell: Cell, questions: list[Question]) -> list[dict[str, float]]:
 
 
 def _share_held(cells: list[Cell], question: Question) -> float:
-    """Scoring skips evidence that a release lacks. Here, what only the served one holds must count as missed."""
+    """Returns the share of the served evidence that the candidate holds, since scoring skips what it lacks."""
     before, after = (
         [bool(item.places) + bool(item.documents) for item in cell.locator.locate(question)[0]] for cell in cells
     )

@@ -1,15 +1,15 @@
-"""Whether an evaluation is reason enough to change what is served."""
+"""Decides whether an evaluation is reason enough to change what is served."""
 
 from typing import Any
 
-from rag_assets.evaluation.findings import described
-from rag_assets.evaluation.report import Report
-from rag_assets.evaluation.thresholds import fewest_questions
+from rag_assets.evaluation.report.findings import described
+from rag_assets.evaluation.report.report import Report
+from rag_assets.evaluation.statistics.thresholds import fewest_questions
 from rag_assets.settings import BuildSettings
 
 
 def promotion(report: Report, current: BuildSettings) -> tuple[tuple[dict[str, Any], float | None] | None, str]:
-    """The settings and refusal threshold to publish, or None, and the reason in words."""
+    """Returns the settings and refusal threshold to publish, or None, and the reason in words."""
     best, fit = report.best, report.fit
     if best is None:
         return None, "Nothing was promoted: the questions have no labels that retrieval can be scored on."

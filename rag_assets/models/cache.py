@@ -13,7 +13,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from rag_assets import progress
-from rag_assets.indexing.fingerprints import fingerprint
+from rag_assets.fingerprints import fingerprint
 from rag_assets.models.catalogues import FLASHRANK, adopt
 from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
 from rag_runtime.errors import RagError

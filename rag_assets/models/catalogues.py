@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from rag_runtime.errors import RagError
-from rag_runtime.inference.reranker import Reranker
+from rag_runtime.inference.reranker import OnnxReranker
 from rag_runtime.inference.splade import Splade
 from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, ModelCard
 
@@ -34,7 +34,7 @@ def adopt(name: str, role: str, target: Path) -> ModelCard:
         return (target / file).read_bytes()
 
     if role != "splade":
-        Reranker(card, read).scores("Does it run?", ["It runs."])
+        OnnxReranker(card, read).scores("Does it run?", ["It runs."])
         return card
     model = Splade(card, read)
     width = model.run(model.tokenizer.encode("It runs.")).shape[-1]

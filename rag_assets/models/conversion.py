@@ -11,8 +11,8 @@ import numpy as np
 
 from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
-from rag_runtime.inference.embedder import Embedder
-from rag_runtime.inference.reranker import Reranker
+from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.reranker import OnnxReranker
 from rag_runtime.inference.session import Floats
 from rag_runtime.inference.verifier import Verifier
 from rag_runtime.store.manifest import TOKENIZER, WEIGHTS, WEIGHTS_DATA, ModelCard
@@ -172,12 +172,12 @@ def _outputs(card: ModelCard, role: Role, folder: Path) -> Floats:
         return (folder / file).read_bytes()
 
     if role == "embedder":
-        return Embedder(card, read).documents(_PROBES)
+        return OnnxEmbedder(card, read).documents(_PROBES)
     if role == "verifier":
         verifier = Verifier(card, read)
         verifier.labels  # noqa: B018  (raises for a model that does not judge entailment)
         return np.array([verifier.run(verifier.tokenizer.encode(*pair)) for pair in _CLAIMS])
-    return Reranker(card, read).scores(_QUESTION, _PROBES)
+    return OnnxReranker(card, read).scores(_QUESTION, _PROBES)
 
 
 def _agree(role: Role, ours: Floats, reference: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""Texts to unit vectors."""
+"""Turns texts into unit vectors with an ONNX model."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ from rag_runtime.inference.scales import Scale
 from rag_runtime.inference.session import Floats, Session, on_all_cores
 
 
-class Embedder(Session):
+class OnnxEmbedder(Session):
     def query(self, text: str) -> Floats:
         return self._embed(self.card.query_prefix, text)
 

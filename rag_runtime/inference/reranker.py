@@ -1,4 +1,4 @@
-"""How well texts answer a question, by a cross-encoder."""
+"""Scores how well texts answer a question, with an ONNX cross-encoder."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
@@ -11,9 +11,9 @@ from rag_runtime.inference.session import Floats, Session, on_all_cores
 REMEMBERED_PAIRS = 256
 
 
-class Reranker(Session):
+class OnnxReranker(Session):
     def scores(self, question: str, texts: Sequence[str]) -> Floats:
-        """Logits. A text over the model's limit scores as its best piece."""
+        """Returns logits. A text over the model's limit scores as its best piece."""
         score = partial(self._remembered_score, self._shortened(question))
         return np.array(on_all_cores(score, texts), np.float32)
 

@@ -12,7 +12,7 @@ from rag_runtime.retrieval.scope import Scope, of_documents
 from rag_runtime.retrieval.signals import AROUND
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.retrieval.spelling import Spelling
-from rag_runtime.store.runs import Ids
+from rag_runtime.store.id_ranges import Ids
 from rag_runtime.store.searching import best_matches, nearest, only_sources
 from rag_runtime.strategies import Retriever
 
@@ -22,7 +22,7 @@ PROPOSED = 4
 FLOOR_PROBES = 2
 
 
-def likeliest(
+def candidates(
     snapshot: Snapshot,
     index: LargeIndex,
     spelling: Spelling,
@@ -30,16 +30,17 @@ def likeliest(
     retriever: Retriever,
     depth: int,
 ) -> Scope:
+    """Fetches the chunks that the retriever's indexes propose for the question, among the chosen documents."""
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
     question = spelling.question
     where = only_sources(index.sources, chosen[index.numbers])
     count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
-    # With `dense`, the best keyword match still tells the question's language.
-    matches = count if retriever.first_stage != "dense" else int(len(index.languages) > 1)
+    # Without keywords, the best keyword match still tells the question's language.
+    matches = count if retriever.uses_keywords else int(len(index.languages) > 1)
     query = [*terms(question, *index.languages), *spelling.accented] if matches else []
     dense, sparse = index.tables.dense, index.tables.sparse
-    if retriever.first_stage == "bm25":
+    if not retriever.uses_vectors:
         return Scope(
             *index.excerpt(best_matches(index.lookup(sparse), query, matches, where)[0], 0, [(sparse, "terms")]),
             is_narrowed=True,
@@ -69,7 +70,7 @@ def likeliest(
 
 
 def _estimates(ids: Ids, proposed: Ids, scores: Floats) -> Floats:
-    """Up to 1. A chunk that this index did not propose can be no better than the last score."""
+    """Returns scores scaled to at most 1. A chunk that this index did not propose gets the last proposed score."""
     estimates = np.full(len(ids), scores[-1], np.float32)
     estimates[np.searchsorted(ids, proposed)] = scores[: len(proposed)]
     scaled: Floats = estimates / (scores[0] or 1)

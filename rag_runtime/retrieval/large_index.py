@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from rag_runtime.errors import StoreReadError
 from rag_runtime.retrieval.bm25 import Rows, Statistics
 from rag_runtime.retrieval.chunk_index import PLACE_COLUMNS, ChunkIndex
+from rag_runtime.store.id_ranges import IdRanges, Ids
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.manifest import ChunkerTables, TableRef
 from rag_runtime.store.reader import REPAIR, Store
-from rag_runtime.store.runs import Ids, Runs
 from rag_runtime.store.schemas import VOCABULARY
 from rag_runtime.store.sources import chunk_counts
 
@@ -26,7 +26,7 @@ class LargeIndex:
         self.tables = tables
         self.languages = languages
         self.lookup = cache(lambda ref: Lookup(store, ref))
-        self.ids = self.lookup(tables.chunks).runs
+        self.ids = self.lookup(tables.chunks).ranges
         documents = chunk_counts(self.lookup(tables.chunks))
         numbers = pc.index_in(documents["document"], pa.array(paths, pa.string()))
         if numbers.null_count:
@@ -42,8 +42,8 @@ class LargeIndex:
     def documents(self, ids: Ids) -> Rows:
         return self.numbers[self._source_of(ids)]
 
-    def ids_of(self, chosen: NDArray[np.bool_]) -> Runs:
-        return Runs(self.sources[chosen[self.numbers]], self._stops[chosen[self.numbers]])
+    def ids_of(self, chosen: NDArray[np.bool_]) -> IdRanges:
+        return IdRanges(self.sources[chosen[self.numbers]], self._stops[chosen[self.numbers]])
 
     def excerpt(self, ids: Ids, reach: int = 0, needed: Sequence[tuple[TableRef, str]] = ()) -> tuple[ChunkIndex, Rows]:
         """Those chunks, with their neighbours within that reach, and the rows at which the chunks themselves stand.
@@ -52,7 +52,7 @@ class LargeIndex:
         """
         source = self._source_of(ids)
         firsts, stops = np.maximum(ids - reach, self.sources[source]), np.minimum(ids + reach + 1, self._stops[source])
-        held = Runs.covering(firsts, stops).ids()
+        held = IdRanges.covering(firsts, stops).ids()
         held = held[np.lexsort((held, self.documents(held)))]
 
         def read(ref: TableRef, name: str) -> pa.Array:

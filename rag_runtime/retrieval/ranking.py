@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -9,17 +10,16 @@ from rag_runtime.errors import QueryError
 from rag_runtime.inference.session import Floats
 from rag_runtime.retrieval.analysis import ENGLISH, terms
 from rag_runtime.retrieval.bm25 import Rows
-from rag_runtime.retrieval.fusion import best, min_max, reciprocal_rank
+from rag_runtime.retrieval.fusion import best, min_max
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.scope import Scope
-from rag_runtime.retrieval.signals import Signals, combined, dense_signals, keyword_signals
+from rag_runtime.retrieval.signals import Signals, dense_signals, keyword_signals
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
 from rag_runtime.store.schemas import indexed_text
 from rag_runtime.strategies import Retriever
 
-FUSION_DEPTH = 100
 SHORTLIST = 200
 # On the scale of hybrid_weighted's scores: what one logit adds, and how far behind the best a chunk can still win.
 LOGIT_WEIGHT = 0.025
@@ -54,10 +54,10 @@ class Ranker:
 
     @cached_property
     def language(self) -> str:
-        """That of the best keyword match. A few words are too few to tell a language from directly."""
+        """Gives the language of the best keyword match, since a few words are too few to tell one from."""
         if len(self.chunks.languages) == 1:
             return self.chunks.languages[0]
-        rows = best(self.keyword_scores, self._matching(self.keyword_scores), 1)
+        rows = best(self.keyword_scores, self.matching(self.keyword_scores), 1)
         return self.snapshot.languages[self.chunks.documents[rows[0]]] if len(rows) else ENGLISH
 
     @property
@@ -75,12 +75,12 @@ class Ranker:
         return has_one and (self.language == ENGLISH or not self.snapshot.reranker.is_english_only)
 
     def coverage(self, text: str) -> float:
-        """The share of the question's terms that the text holds, rare ones counting most."""
+        """Returns the share of the question's terms that the text holds, rare ones counting most."""
         held = set(terms(text, self.language))
         return sum(weight for term, weight in self._term_shares.items() if term in held)
 
     def relevance(self, rows: Sequence[int], question: str | None = None) -> Floats:
-        """The reranker's logits."""
+        """Returns the reranker's logit for each of those rows."""
         self.snapshot.prefetch(self.chunks.documents[list(rows)].tolist())
         return self.snapshot.reranker.scores(question or self.question, [self.text(row) for row in rows])
 
@@ -94,12 +94,12 @@ class Ranker:
         ]
 
     def hits(self, retriever: Retriever, depth: int) -> list[Hit]:
-        """Up to `depth` chunks, best first."""
+        """Returns up to `depth` chunks, best first."""
         if retriever.rerank and self.snapshot.contents.reranker is None:
             raise QueryError("This store has no reranker. Drop `+rerank`, or set RAG_RERANKER and run `rag index`.")
         if not len(self.allowed):
             return []
-        all_scores, eligible = self._first_stage(retriever.first_stage, depth)
+        all_scores, eligible = resolve_name(retriever.function)(self, depth)
         rows = best(all_scores, eligible, max(depth, self.settings.candidates))
         scores = all_scores[rows]
         if retriever.rerank and len(rows) and self.can_rerank:
@@ -112,11 +112,11 @@ class Ranker:
         return [Hit(*fields, (row,)) for *fields, row in zip(*(column.tolist() for column in columns), strict=True)]  # type: ignore[call-arg]
 
     def signals(self, depth: int) -> tuple[Rows, Signals]:
-        """For a shortlist, by the scaled cosine, sparse score and name."""
+        """Shortlists chunks by their scaled cosine, sparse score and name, and returns them with their signals."""
         meaning = min_max(self.cosines, self.allowed, self._scope.cosine_floor)
-        sparse = min_max(self._sparse_side, self.allowed, self._scope.sparse_floor)
+        sparse = min_max(self.sparse_side, self.allowed, self._scope.sparse_floor)
         name = self.snapshot.names.scores(self.question)[self.chunks.documents]
-        share = self._dense_share
+        share = self.dense_share
         rows = np.sort(best(share * meaning + (1 - share) * (sparse + name / 2), self.allowed, max(depth, SHORTLIST)))
         if self.settings.sparse_side == "splade":
             keywords = {"learned_terms": sparse[rows]}
@@ -131,34 +131,20 @@ class Ranker:
         return {term: weight / total for term, weight in weights.items()}
 
     @cached_property
-    def _learned_scores(self) -> Floats:
+    def learned_scores(self) -> Floats:
         return self.chunks.learned_scores(self.snapshot.splade.weights(self.question))
 
     @property
-    def _sparse_side(self) -> Floats:
-        return self._learned_scores if self.settings.sparse_side == "splade" else self.keyword_scores
+    def sparse_side(self) -> Floats:
+        return self.learned_scores if self.settings.sparse_side == "splade" else self.keyword_scores
 
     @property
-    def _dense_share(self) -> float:
+    def dense_share(self) -> float:
         return self.settings.fusion_weight * (1 if self.can_embed else UNREADABLE_SHARE)
 
-    def _matching(self, scores: Floats) -> Rows:
+    def matching(self, scores: Floats) -> Rows:
+        """Returns the allowed rows whose scores are above zero."""
         return self.allowed[scores[self.allowed] > 0]
-
-    def _first_stage(self, name: str, depth: int) -> tuple[Floats, Rows]:
-        if name == "dense":
-            return self.cosines, self.allowed
-        if name in ("bm25", "splade"):
-            scores = self.keyword_scores if name == "bm25" else self._learned_scores
-            return scores, self._matching(scores)
-        if name == "hybrid_rrf":
-            depth, sparse = max(depth, FUSION_DEPTH), self._sparse_side
-            rankings = [best(self.cosines, self.allowed, depth), best(sparse, self._matching(sparse), depth)]
-            return reciprocal_rank(rankings, len(self.chunks), self.settings.rrf_k), self.allowed
-        rows, signals = self.signals(depth)
-        scores = np.zeros(len(self.chunks), np.float32)
-        scores[rows] = combined(signals, self._dense_share)
-        return scores, rows
 
     def _reranked(self, rows: Rows, scores: Floats) -> Floats:
         """Reads only the chunks that could still come first. The others stay below them, in their order."""
@@ -167,7 +153,7 @@ class Ranker:
         return (scores + LOGIT_WEIGHT * np.pad(logits, (0, len(rows) - len(logits)), "minimum")).astype(np.float32)
 
     def _blended(self, rows: Rows, scores: Floats) -> Floats:
-        """For scores on no known scale: both stages count alike among the candidates."""
+        """Gives both stages the same weight among the candidates, for scores that are on no known scale."""
         head = slice(self.settings.candidates)
         blended = min_max(scores, head if scores[head].min() < scores[0] else slice(None)) / 2
         blended[head] += min_max(self.relevance(rows[head].tolist())) / 2

@@ -1,4 +1,4 @@
-"""One search, from its options to passages."""
+"""Runs one search, from its options to passages."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
-from rag_runtime.retrieval.candidates import likeliest
+from rag_runtime.retrieval.candidates import candidates
 from rag_runtime.retrieval.copies import Copies
 from rag_runtime.retrieval.filters import Where
 from rag_runtime.retrieval.large_index import LargeIndex
@@ -19,7 +19,7 @@ from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.retrieval.spelling import check_spelling
 from rag_runtime.retrieval.versions import counterparts, in_version_order, preferred_versions
 from rag_runtime.settings import Settings
-from rag_runtime.strategies import Retriever
+from rag_runtime.strategies import RETRIEVERS, known_retriever
 
 LONGEST_QUESTION = 20_000
 FIRST_DEPTH = 100
@@ -58,13 +58,13 @@ class Found:
     counterparts: dict[int, int] = field(default_factory=dict)  # for its chunks, those of that version
 
     def best_rows(self, count: int) -> list[int]:
-        """The best ranked of the chunks that the passages hold."""
+        """Returns the best ranked of the chunks that the passages hold."""
         held = {row for hit in self.hits for row in hit.rows}
         return [hit.rows[0] for hit in self.ranked if hit.rows[0] in held][:count]
 
 
 def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
-    retriever = Retriever.named(query.retriever or settings.retriever or snapshot.contents.retriever)
+    retriever = RETRIEVERS[known_retriever(query.retriever or settings.retriever or snapshot.contents.retriever)]
     count = query.k or (None if query.max_chars else settings.passages)
     # Enough to fill the request even when most chunks merge with a neighbour.
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
@@ -72,7 +72,7 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     chunks, chosen = snapshot.chunks(chunker), snapshot.chosen(query.where)
     spelling = check_spelling(query.question, snapshot.vocabulary(chunker))
     if isinstance(chunks, LargeIndex):
-        scope = likeliest(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
+        scope = candidates(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
     else:
         scope = of_documents(chunks, chosen)
     ranker = Ranker(snapshot, settings, spelling, scope)

@@ -1,4 +1,4 @@
-"""One release, opened for reading. Nothing in it changes, so threads can share it."""
+"""Opens one release for reading. Nothing in it changes, so threads can share it."""
 
 import json
 import threading
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from rag_runtime.document import Box, ParsedDocument
 from rag_runtime.errors import QueryError, UnknownDocumentError
-from rag_runtime.inference.embedder import Embedder
-from rag_runtime.inference.reranker import Reranker
+from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.reranker import OnnxReranker
+from rag_runtime.inference.roles import Embedder, Reranker
 from rag_runtime.inference.session import Device
 from rag_runtime.inference.splade import Splade
 from rag_runtime.inference.verifier import Verifier
@@ -24,7 +25,6 @@ from rag_runtime.retrieval.texts import Texts
 from rag_runtime.retrieval.vocabulary import Vocabulary
 from rag_runtime.store.manifest import MODEL_ROLES, Release, SearchIndex
 from rag_runtime.store.reader import Store
-from rag_runtime.strategies import known_chunker
 
 
 class Snapshot:
@@ -71,12 +71,12 @@ class Snapshot:
 
     @cached_property
     def embedder(self) -> Embedder:
-        return Embedder(self.contents.embedder, self.store.model_file, self._device)
+        return OnnxEmbedder(self.contents.embedder, self.store.model_file, self._device)
 
     @cached_property
     def reranker(self) -> Reranker:
         assert self.contents.reranker is not None
-        return Reranker(self.contents.reranker, self.store.model_file, self._device)
+        return OnnxReranker(self.contents.reranker, self.store.model_file, self._device)
 
     @cached_property
     def splade(self) -> Splade:
@@ -94,10 +94,10 @@ class Snapshot:
         return Names(self.documents)
 
     def chunks(self, chunker: str) -> ChunkIndex | LargeIndex:
-        if known_chunker(chunker) not in self.contents.chunkers:
+        if chunker not in self.contents.chunkers:
             raise QueryError(
-                f"The chunker {chunker!r} is not in this release, which has {', '.join(self.contents.chunkers)}. "
-                "Add it with `rag index --chunker all`."
+                f"There is no chunker {chunker!r} in this release, which has {', '.join(self.contents.chunkers)}. "
+                "`rag index --chunker all` adds the others."
             )
         with self._loading:
             if chunker not in self._indexes:
@@ -117,13 +117,13 @@ class Snapshot:
         return self._numbers[document]
 
     def chosen(self, where: Where | None) -> NDArray[np.bool_]:
-        """Which documents the filter allows."""
+        """Returns which documents the filter allows."""
         if where is None:
             return np.ones(len(self.documents), bool)
         return self._fields.matching(where)
 
     def parsed(self, number: int) -> ParsedDocument:
-        """A document's text, blocks and pages."""
+        """Returns a document's text, blocks and pages."""
         return self._texts.get(self._parsed_ids[number])
 
     def prefetch(self, numbers: Iterable[int]) -> None:

@@ -32,7 +32,7 @@ class Texts:
                 if self._characters > CACHED_CHARACTERS:
                     self._held, self._characters, missing = {}, 0, set(parsed_ids)
                 if self._is_small:
-                    missing.update(self._rows.runs.ids().tolist())
+                    missing.update(self._rows.ranges.ids().tolist())
                 for row in self._rows.take(list(missing), ["id", "text", "blocks", "pages"]).to_pylist():
                     self._held[row["id"]] = parsed_document(row)
                     self._characters += len(row["text"])

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFun
 
 from rag_runtime.answering.verification.verdicts import LONGEST_TEXT
 from rag_runtime.retrieval.search import LONGEST_QUESTION
-from rag_runtime.strategies import CHUNKERS, RETRIEVERS
+from rag_runtime.strategies import RETRIEVERS
 
 MOST_PASSAGES = 100
 MOST_CHARACTERS = 100_000
@@ -44,8 +44,10 @@ Count = Annotated[
 MaxChars = Annotated[
     int | None, Field(ge=1, le=MOST_CHARACTERS, strict=True, description="At most this many characters of passages.")
 ]
-Chunker = Annotated[Annotated[str, _one_of(CHUNKERS)] | None, Field(description="Default: the release's own.")]
-Retriever = Annotated[Annotated[str, _one_of(RETRIEVERS)] | None, Field(description="Default: the release's own.")]
+Chunker = Annotated[_Name | None, Field(description="One that the release serves. Default: the release's own.")]
+Retriever = Annotated[
+    Annotated[str, _one_of(tuple(RETRIEVERS))] | None, Field(description="Default: the release's own.")
+]
 Filter = Annotated[
     dict[_Name, _Condition] | None,
     Field(

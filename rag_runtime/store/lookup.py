@@ -8,18 +8,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rag_runtime.errors import StoreReadError
+from rag_runtime.store.id_ranges import IdRanges, Ids, without_overlap
 from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.reader import REPAIR, Store, reading
-from rag_runtime.store.runs import Ids, Runs, without_overlap
 
 SCANNED_AT_ONCE = 131_072
 
 
 class Lookup:
-    """Reads one column once, and keeps only where its runs lie. An address is LanceDB's row id in this version."""
+    """Reads one column once, and keeps only where its ranges lie. An address is this version's row id."""
 
     def __init__(self, store: Store, ref: TableRef, column: str = "id", among: Ids | None = None) -> None:
-        """`among`, ascending and not empty, limits it to those values: for a column whose values form no runs."""
+        """`among`, ascending and not empty, limits it to those values: for a column whose values form no ranges."""
         self.name = ref.name
         with reading(ref.name):
             self.table = store.database.open_table(ref.name, version=ref.version)
@@ -27,18 +27,18 @@ class Lookup:
         firsts, stops, addresses = found[:, np.argsort(found[0], kind="stable")]
         starts = without_overlap(firsts, stops)
         kept = starts < stops
-        self.runs = Runs(starts[kept], stops[kept])
-        self.doubled = Runs.covering(firsts, np.minimum(starts, stops))
+        self.ranges = IdRanges(starts[kept], stops[kept])
+        self.doubled = IdRanges.covering(firsts, np.minimum(starts, stops))
         self.end_address = int((addresses + stops - firsts).max(initial=0))
         self._addresses = (addresses + starts - firsts)[kept]
 
     def take(self, ids: Sequence[int] | Ids, columns: Sequence[str]) -> pa.Table:
-        """One row for each of the ids, in their order."""
+        """Returns one row for each of the ids, in their order."""
         wanted = np.asarray(ids, np.int64)
-        if not self.runs.holds(wanted).all():
+        if not self.ranges.holds(wanted).all():
             raise StoreReadError(f"The table {self.name} lacks rows that another table names. {REPAIR}")
-        run = np.searchsorted(self.runs.firsts, wanted, "right") - 1
-        addresses, order = np.unique(self._addresses[run] + (wanted - self.runs.firsts[run]), return_inverse=True)
+        run = np.searchsorted(self.ranges.firsts, wanted, "right") - 1
+        addresses, order = np.unique(self._addresses[run] + (wanted - self.ranges.firsts[run]), return_inverse=True)
         with reading(self.name):
             if not len(wanted):
                 return self.table.schema.empty_table().select(columns)
@@ -50,16 +50,16 @@ class Lookup:
         return values.reshape(len(ids), column.type.list_size)
 
     def ids_at(self, addresses: pa.ChunkedArray) -> Ids:
-        """The ids of the rows that a search of `table` found."""
+        """Returns the ids of the rows that a search of `table` found."""
         wanted = addresses.to_numpy().astype(np.int64)
         run = self._by_address[np.searchsorted(self._addresses, wanted, "right", self._by_address) - 1]
-        ids: Ids = self.runs.firsts[run] + (wanted - self._addresses[run])
+        ids: Ids = self.ranges.firsts[run] + (wanted - self._addresses[run])
         return ids
 
-    def written_from(self, address: int) -> Runs:
+    def written_from(self, address: int) -> IdRanges:
         """New rows get higher addresses than all before them, and so do rows that are rewritten."""
         recent = self._addresses >= address
-        return Runs(self.runs.firsts[recent], self.runs.stops[recent])
+        return IdRanges(self.ranges.firsts[recent], self.ranges.stops[recent])
 
     @cached_property
     def _by_address(self) -> Ids:

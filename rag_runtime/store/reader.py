@@ -14,11 +14,11 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from rag_runtime.errors import RagError, StoreReadError
+from rag_runtime.store.id_ranges import Ids
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.location import open_files
 from rag_runtime.store.manifest import FORMAT, ModelCard, Pointer, Release, TableRef
 from rag_runtime.store.model_cache import cached_read
-from rag_runtime.store.runs import Ids
 from rag_runtime.store.s3_failures import lance_failure
 from rag_runtime.store.s3_files import S3Files
 

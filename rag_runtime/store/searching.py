@@ -5,9 +5,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from rag_runtime.store.id_ranges import Ids
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import one_of, reading
-from rag_runtime.store.runs import Ids
 
 Floats = NDArray[np.float32]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from rag_runtime.store.id_ranges import Ids
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import reading
-from rag_runtime.store.runs import Ids
 
 
 def limits(sources: Ids) -> Ids:
@@ -19,5 +19,5 @@ def chunk_counts(chunks: Lookup) -> pa.Table:
         rows = chunks.table.search().where("id = source_id").select(["document", "source_id"]).to_arrow()
     rows = rows.sort_by("source_id")
     sources = rows["source_id"].to_numpy()
-    counts = chunks.runs.count_below(limits(sources)) - chunks.runs.count_below(sources)
+    counts = chunks.ranges.count_below(limits(sources)) - chunks.ranges.count_below(sources)
     return rows.append_column("chunks", pa.array(counts))

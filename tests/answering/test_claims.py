@@ -10,8 +10,8 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from mcp import Client
 
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.idle import nothing_to_do
+from rag_assets.releases.changes import nothing_to_do
+from rag_assets.releases.plan import plan
 from rag_runtime import Index, RagError
 from rag_runtime.server.mcp_tools import create_server
 from rag_runtime.server.service import Service
@@ -227,7 +227,7 @@ def test_the_verifier_comes_with_an_llm_stays_and_can_be_dropped(project, monkey
 
 def test_only_a_verifier_that_was_asked_for_stops_a_run_by_its_absence(project, monkeypatch):
     monkeypatch.setenv("RAG_LLM", "openai/never-called")
-    monkeypatch.setattr("rag_assets.indexing.models.DEFAULT_VERIFIER", str(project.root / "absent"))
+    monkeypatch.setattr("rag_assets.stages.models.DEFAULT_VERIFIER", str(project.root / "absent"))
     project.write(rules=RULES)
     assert project.index().published
     with pytest.raises(RagError, match="RAG_VERIFIER"):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rag_assets.chunking.chunkers import CHUNKERS
 from rag_runtime import REFUSAL, Index
-from rag_runtime.strategies import CHUNKERS
 from tests.answering.folders import assert_sound, index_of
 from tests.project import BREAD, OWLS, TIDES, run_rag
 
@@ -96,7 +96,7 @@ WORDS = "how many what is which who and or vs than total of in 2025 E34 4.2 batt
 @settings(max_examples=60)
 @given(
     words=st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=8),
-    chunker=st.sampled_from(CHUNKERS),
+    chunker=st.sampled_from(list(CHUNKERS)),
     k=st.sampled_from([None, 1, 3]),
     max_chars=st.sampled_from([None, None, 40, 900]),
     earlier=st.sampled_from([None, "What did the Quarry array make in 2024?"]),

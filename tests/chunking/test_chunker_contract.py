@@ -1,31 +1,25 @@
 """What must hold for every chunker."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from rag_assets.chunking import splitters
-from rag_assets.chunking.contract import ChunkOptions
-from rag_assets.chunking.semantic import semantic
-from rag_assets.chunking.structured import structured
+from rag_assets.chunking.chunkers import CHUNKERS
+from rag_assets.chunking.contract import ChunkOptions, ChunkSource
 from rag_assets.parsing import markdown
 from rag_assets.parsing.contract import ParseOptions
 from rag_runtime.sentences import sentences
 from tests.project import prose
 
 
-def _semantic(document, options):
-    gaps = max(0, len(sentences(document.text)) - 1)
-    return semantic(document.text, np.random.default_rng(0).random(gaps, np.float32), options)
+def chunked(name, document, options):
+    distances = np.random.default_rng(0).random(max(0, len(sentences(document.text)) - 1), np.float32)
+    return resolve_name(CHUNKERS[name].function)(ChunkSource(document, "Title", distances), options)
 
 
-CHUNKERS = {
-    "fixed": lambda document, options: splitters.fixed(document.text, options),
-    "recursive": lambda document, options: splitters.recursive(document.text, options),
-    "semantic": _semantic,
-    "structured": lambda document, options: structured(document, "Title", options),
-}
 FRAGMENTS = [
     "word ", "Another one. ", "ha", "ha " * 90, "x" * 700, "\n", "\n\n", " " * 600, "\t", "\n# Heading\n", "\n## Two\n",
     "\n\n| a | b |\n|---|---|\n" + "| 1 | 2 |\n" * 30, "\n```\ncode()\n```\n", "这是一句话。", "é😀", "- item\n", prose(1, 9),
@@ -40,7 +34,7 @@ FRAGMENTS = [
 def test_chunks_are_ordered_bounded_spans_that_lose_no_text(name, source, sizes):
     document = markdown.parse(b"Start. " + source.encode(), ParseOptions(("utf_8",)))
     options, text = ChunkOptions(*sizes), document.text
-    chunks = CHUNKERS[name](document, options)
+    chunks = chunked(name, document, options)
 
     spans = [(chunk.start, chunk.end) for chunk in chunks]
     assert spans == sorted(set(spans))
@@ -51,4 +45,4 @@ def test_chunks_are_ordered_bounded_spans_that_lose_no_text(name, source, sizes)
         assert text[start:end] == text[start:end].strip()
         covered[start:end] = True
     assert "".join(text[at] for at in np.flatnonzero(~covered)).strip() == ""
-    assert chunks == CHUNKERS[name](document, options)
+    assert chunks == chunked(name, document, options)

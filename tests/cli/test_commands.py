@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from rag_assets.evaluation.settings import EvaluationSettings
-from rag_assets.settings import BuildSettings, RunSettings
+from rag_assets.settings import BuildSettings, EvaluationSettings, RunSettings
 from rag_runtime import REFUSAL, Settings
 from rag_runtime.server.settings import ServerSettings
 from tests.project import BREAD, OWLS, ROOT, run_rag

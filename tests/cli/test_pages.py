@@ -35,7 +35,8 @@ def test_under_the_ui_flags_and_the_environment_beat_dot_env(project):
     selector = (
         '{repositoryLocationName: "rag_assets.defs.definitions", repositoryName: "__repository__", jobName: "reindex"}'
     )
-    launch = {"query": f"mutation {{ launchRun(executionParams: {{selector: {selector}}}) {{ __typename }} }}"}
+    tags = 'executionMetadata: {tags: [{key: "dagster/partition", value: "structured"}]}'
+    launch = {"query": f"mutation {{ launchRun(executionParams: {{selector: {selector}, {tags}}}) {{ __typename }} }}"}
 
     def has_launched():
         assert process.poll() is None

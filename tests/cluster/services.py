@@ -109,11 +109,6 @@ class Postgres:
             cursor.execute(query)
             return cursor.fetchall()
 
-    def create(self, database):
-        with closing(self._connect()) as connection:
-            connection.autocommit = True
-            connection.cursor().execute(f"create database {database}")
-
     def everything(self):
         """The text of every row, with Dagster's compressed snapshots unpacked."""
         tables = self.rows("select tablename from pg_tables where schemaname = 'public'")

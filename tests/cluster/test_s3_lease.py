@@ -11,11 +11,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from rag_assets.indexing.cleanup import clean_up
-from rag_assets.indexing.lease import Lease
-from rag_assets.indexing.lock import exclusive, is_held, require_held
-from rag_assets.indexing.release import move_pointer
-from rag_assets.indexing.writer import writing
+from rag_assets.releases.cleanup import clean_up
+from rag_assets.writing.locks.holding import exclusive, is_held, require_held
+from rag_assets.writing.locks.lease import Lease
+from rag_assets.writing.recovery import move_pointer
+from rag_assets.writing.writer import writing
 from rag_runtime import RagError
 from rag_runtime.errors import LeaseLostError
 from rag_runtime.store.manifest import Pointer
@@ -50,7 +50,7 @@ def process(*command, **variables):
 
 def test_a_lease_is_renewed_while_its_holder_lives_and_taken_once_it_is_dead(s3_project):
     program = (
-        "import sys; from rag_assets.indexing.lock import exclusive; from rag_runtime.store.reader import Store\n"
+        "import sys; from rag_assets.writing.locks.holding import exclusive; from rag_runtime.store.reader import Store\n"
         "with exclusive(Store(sys.argv[1]), 0): print(flush=True); input()"
     )
     s3_project.write(owls=OWLS)
@@ -185,8 +185,8 @@ def test_a_lease_that_ran_out_unnoticed_goes_on(s3_store, s3_proxy):
     "before",
     [
         "lancedb.table:LanceTable.add",
-        "rag_assets.indexing.release.move_pointer",
-        "rag_assets.indexing.cleanup.erase",
+        "rag_assets.releases.publish.move_pointer",
+        "rag_assets.releases.cleanup.erase",
         "lancedb.table:LanceTable.optimize",
     ],
 )

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from rag_runtime.errors import StoreUnavailableError
-from rag_runtime.inference.embedder import Embedder
+from rag_runtime.inference.embedder import OnnxEmbedder
 from tests.cluster.s3_checks import eventually, texts
 from tests.cluster.s3_proxy import refusal
 from tests.project import BREAD, OWLS, TIDES, prose
@@ -29,13 +29,13 @@ def test_a_restart_in_mid_run_with_a_reader_querying(s3_project, s3_server, monk
     os.environ["RAG_LEASE_SECONDS"] = "3"
     s3_project.write(owls=OWLS)
     first = s3_project.index().release
-    index, seen, done, embed = s3_project.open(), [], threading.Event(), Embedder.documents
+    index, seen, done, embed = s3_project.open(), [], threading.Event(), OnnxEmbedder.documents
     reader = threading.Thread(target=keep_asking)
     reader.start()
     try:
         s3_project.write(tides=TIDES)
         with monkeypatch.context() as patch, pytest.raises(StoreUnavailableError, match="try again"):
-            patch.setattr(Embedder, "documents", lambda *arguments: (s3_server.kill(), embed(*arguments))[1])
+            patch.setattr(OnnxEmbedder, "documents", lambda *arguments: (s3_server.kill(), embed(*arguments))[1])
             s3_project.index()
         assert index.release == first
         with pytest.raises(StoreUnavailableError, match="does not answer"):

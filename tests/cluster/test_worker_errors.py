@@ -51,13 +51,13 @@ def test_a_worker_that_cannot_reach_the_store_fails_the_run_and_no_file(cluster,
     assert cluster.staged() == []  # nothing is left of the deleted file
 
 
-def test_a_worker_with_another_database_fails_the_run(cluster, docs):
-    cluster.postgres.create("other")
-    cluster.workers(1, DAGSTER_POSTGRES_URL=cluster.postgres.url.rpartition("/")[0] + "/other")
-    assert "same Postgres database" in refusal(cluster.index(docs))
+def test_workers_need_no_database(cluster, docs, tmp_path):
+    alone = {"DAGSTER_HOME": str(tmp_path / "plain"), "DAGSTER_POSTGRES_URL": None}
+    (worker,) = cluster.workers(1, **alone)
+    assert summary(cluster.index(docs, **alone))["parsed"] == 3 and worker.finished("parse")
 
 
-def test_redis_and_postgres_that_are_down_or_refuse_are_named(cluster, docs, tmp_path):
+def test_redis_and_postgres_that_are_down_or_refuse_are_named(cluster, docs):
     (closed,) = free_ports(1)
     redis, postgres = cluster.redis, cluster.postgres
     cases = [
@@ -66,8 +66,7 @@ def test_redis_and_postgres_that_are_down_or_refuse_are_named(cluster, docs, tmp
         ({"DAGSTER_POSTGRES_URL": postgres.url.replace(f":{postgres.port}", f":{closed}")}, "Connection refused"),
         ({"DAGSTER_POSTGRES_URL": postgres.url.replace("+psycopg2", "")}, "postgresql+psycopg2://"),
         ({"DAGSTER_POSTGRES_URL": None}, "needs the variable DAGSTER_POSTGRES_URL"),
-        ({"DAGSTER_HOME": str(tmp_path / "plain")}, "deploy/dagster.yaml"),
     ]
     for settings, words in cases:
-        for command in (cluster.index(docs, **settings), cluster.start("worker", **settings)):
-            assert words in refusal(command)
+        assert words in refusal(cluster.index(docs, **settings))
+        assert "RAG_BROKER" not in settings or words in refusal(cluster.start("worker", **settings))

@@ -2,12 +2,15 @@
 
 import json
 import random
+from functools import partial
 
 from rag_assets.evaluation.candidate import candidate
-from rag_assets.evaluation.cell import Cell, Strategy
-from rag_assets.evaluation.question_table import stored_questions, update_questions
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.writer import writing
+from rag_assets.evaluation.questions.table import stored_questions, update_questions
+from rag_assets.evaluation.report.export import publish_report
+from rag_assets.evaluation.report.report import build_report
+from rag_assets.evaluation.scoring.cell import Cell, Strategy
+from rag_assets.releases.plan import plan
+from rag_assets.writing.writer import writing
 
 
 def write_set(project, count):
@@ -39,7 +42,13 @@ def open_cell(project, retriever="bm25"):
     """The cell and the stored questions, as the assets get them."""
     build = plan(project.request())
     with writing(build.store, 0) as writer:
-        update_questions(build, writer, str(project.root / "questions.jsonl"))
-        return Cell(
-            build, candidate(build, writer, ["structured"]), Strategy("structured", retriever)
-        ), stored_questions(writer)
+        update_questions(writer, str(project.root / "questions.jsonl"))
+        release, questions = candidate(writer, build.settings, ["structured"]), stored_questions(writer)
+    return Cell(build.store, partial(writing, build.store, 0), release, Strategy("structured", retriever)), questions
+
+
+def report_on(cell, questions):
+    with writing(cell.store, 0) as writer:
+        report = build_report(writer, cell.release, questions, [cell.strategy])
+        publish_report(writer, report)
+    return report

@@ -5,12 +5,11 @@ import json
 import pytest
 
 from rag_assets import progress
-from rag_assets.evaluation.answer_scores import score_answers
-from rag_assets.evaluation.answers import write_answers
-from rag_assets.evaluation.metrics import JUDGED
-from rag_assets.evaluation.report import build_report
-from rag_assets.evaluation.retrieval_scores import score_retrieval
-from tests.evaluation.sets import open_cell, write_questions
+from rag_assets.evaluation.scoring.answer_scores import score_answers
+from rag_assets.evaluation.scoring.answers import write_answers
+from rag_assets.evaluation.scoring.metrics import metrics_of
+from rag_assets.evaluation.scoring.retrieval_scores import score_retrieval
+from tests.evaluation.sets import open_cell, report_on, write_questions
 from tests.project import OWLS
 from tests.scripted_llm import Reply
 
@@ -48,10 +47,10 @@ def judged(project, llm, monkeypatch):
         cell, questions = open_cell(project)
         for stage in (score_retrieval, write_answers, score_answers):
             stage(cell, questions)
-        metrics = build_report(cell.build, cell.release, questions, [cell.strategy]).cells[0].metrics
+        metrics = report_on(cell, questions).cells[0].metrics
         return {
             name: (None if (mean := metrics[name].mean) is None else round(mean, 3), metrics[name].failed)
-            for name in JUDGED
+            for name in metrics_of("judge")
         }
 
     return judged
@@ -79,7 +78,7 @@ def test_fenced_and_rate_limited_replies_are_as_good(judged):
 
 
 def test_malformed_and_out_of_range_replies_fail_and_are_tried_again(judged):
-    failed = dict.fromkeys(JUDGED, (None, 1))
+    failed = dict.fromkeys(metrics_of("judge"), (None, 1))
     assert judged("I think it is fine.") == failed
     assert judged(lambda request: verdicts(request, yes=5)) == failed
     assert judged(lambda request: verdicts(request, statements=[])) == GOOD | {"faithfulness": (None, 1)}
@@ -89,5 +88,5 @@ def test_malformed_and_out_of_range_replies_fail_and_are_tried_again(judged):
 def test_a_dead_judge_is_given_up_on(judged, llm, project, monkeypatch):
     monkeypatch.setenv("RAG_JUDGE_CONCURRENCY", "1")
     write_questions(project, [{"question": f"{QUESTION} ({number})", "answer": "Voles."} for number in range(3)])
-    assert judged(Reply("No", 400)) == dict.fromkeys(JUDGED, (None, 3))
+    assert judged(Reply("No", 400)) == dict.fromkeys(metrics_of("judge"), (None, 3))
     assert len(llm.requests) == 5

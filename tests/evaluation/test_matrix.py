@@ -1,22 +1,19 @@
 import csv
 import json
-from pathlib import Path
 
 import dagster as dg
 import pytest
 
-from rag_assets.defs import sequence
-from rag_assets.defs.definitions import defs
+from rag_assets.defs import launching
+from rag_assets.defs.evaluating import evaluate_matrix, promote
 from rag_assets.defs.evaluation_assets import Evaluating
-from rag_assets.defs.evaluation_sequence import evaluate_matrix, promote
-from rag_assets.evaluation import retrieval_scores
-from rag_assets.evaluation.answer_scores import score_answers
-from rag_assets.evaluation.answers import write_answers
-from rag_assets.evaluation.reporting import publish_report
-from rag_assets.evaluation.retrieval_scores import score_retrieval
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.triggers import pending
-from tests.evaluation.sets import open_cell, write_questions, write_set
+from rag_assets.evaluation.scoring import retrieval_scores
+from rag_assets.evaluation.scoring.answer_scores import score_answers
+from rag_assets.evaluation.scoring.answers import write_answers
+from rag_assets.evaluation.scoring.retrieval_scores import score_retrieval
+from rag_assets.releases.changes import pending
+from rag_assets.releases.plan import plan
+from tests.evaluation.sets import open_cell, report_on, write_questions, write_set
 from tests.indexing.test_releases import stored_anywhere
 from tests.project import OWLS
 from tests.scripted_llm import Reply
@@ -26,10 +23,6 @@ from tests.scripted_llm import Reply
 def instance():
     with dg.DagsterInstance.ephemeral() as instance:
         yield instance
-
-
-def report_on(cell, questions):
-    return publish_report(cell.build, cell.release, questions, [cell.strategy])[0]
 
 
 def test_the_command_measures_the_cells_and_publishes_nothing(project, monkeypatch):
@@ -104,23 +97,6 @@ def test_work_is_never_done_twice(project, monkeypatch):
     assert computed() == [6, 6, 6]
 
 
-def test_any_cell_can_be_materialised_alone(project, instance):
-    path = write_set(project, 3)
-    project.index()
-    config = {
-        "resources": {
-            "indexing": {"config": {"store": str(project.path)}},
-            "evaluating": {"config": {"questions": str(path)}},
-        }
-    }
-    cell = dg.MultiPartitionKey({"chunker": "recursive", "retriever": "hybrid_rrf"})
-    for job, partition in [("read_questions", None), ("score_cell", cell), ("write_report", None)]:
-        result = defs.resolve_job_def(job).execute_in_process(config, instance, partition)
-    (row,) = result.asset_materializations_for_node("evaluation_report")[0].metadata["cells"].records
-    assert (row.data["chunker"], row.data["evidence_recall"][:5]) == ("recursive", "1.000")
-    assert "parcel" not in str([instance.all_logs(run.run_id) for run in instance.get_runs()]).lower()
-
-
 def test_a_failed_answer_is_counted_and_tried_again(project, llm):
     write_set(project, 3)
     project.index()
@@ -140,7 +116,7 @@ def test_a_reliably_better_cell_is_promoted_with_a_threshold(project, instance, 
     path = write_set(project, 40)
     project.index(retriever="dense", chunker="fixed", document_prefix="The same long preamble. " * 8)
     evaluating = Evaluating(questions=str(path), chunkers=["fixed"], retrievers=["bm25"])
-    report = evaluate_matrix(project.request(), evaluating, instance).report
+    report = evaluate_matrix(project.request(), evaluating, instance)
     release, reason = promote(project.request(), report, instance)
     served = project.store.served()
     assert (served.id, served.contents.retriever, served.contents.rerank_threshold) == (
@@ -159,9 +135,7 @@ def test_too_few_questions_change_nothing(project, instance, monkeypatch):
     path = write_set(project, 3)
     release = project.index(retriever="dense").release
     evaluating = Evaluating(questions=str(path), chunkers=["structured"], retrievers=["bm25"], answers=False)
-    promoted, reason = promote(
-        project.request(), evaluate_matrix(project.request(), evaluating, instance).report, instance
-    )
+    promoted, reason = promote(project.request(), evaluate_matrix(project.request(), evaluating, instance), instance)
     assert (promoted, project.open().release) == (None, release)
     assert reason.startswith("Nothing was promoted")
 
@@ -177,14 +151,14 @@ def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(projec
     (project.docs / "owls.txt").unlink()
     monkeypatch.setenv("RAG_ENCODINGS", "utf_8")
 
-    summary = sequence.reindex(project.request(), instance)
+    summary = launching.reindex(project.request(), instance)
     assert "These 8 lose: q0, q1" in summary.rejection
     assert (summary.documents["removed"], len(project.documents())) == (1, 17)
     assert "cp1252" in project.store.served().contents.settings["encodings"]
     assert pending(plan(project.request())) is None
 
     project.write(owls=OWLS)
-    summary = sequence.reindex(project.request(unattended=True), instance)
+    summary = launching.reindex(project.request(unattended=True), instance)
     assert (summary.rejection, summary.parsed, len(project.documents())) == (None, 1, 18)
     assert project.index(force=True).documents["failed"] == 8
 
@@ -234,6 +208,5 @@ def test_evidence_that_is_not_served_yet_is_measured_and_compared_with_nothing(p
     evaluating = Evaluating(
         questions=str(write_set(project, 2)), chunkers=["structured"], retrievers=["bm25"], answers=False
     )
-    assert (
-        "holds none of the evidence" in Path(evaluate_matrix(project.request(), evaluating, instance).page).read_text()
-    )
+    evaluate_matrix(project.request(), evaluating, instance)
+    assert "holds none of the evidence" in (project.path / "reports/report.html").read_text()

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rag_assets.evaluation.question_files import read_questions, unpack_corpus
-from rag_assets.evaluation.questions import Evidence
+from rag_assets.evaluation.questions.files import read_questions, unpack_corpus
+from rag_assets.evaluation.questions.question import Evidence
 from rag_runtime import RagError
 
 CSV = [

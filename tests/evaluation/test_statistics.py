@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rag_assets.evaluation import statistics
-from rag_assets.evaluation.cell import Strategy
-from rag_assets.evaluation.comparison import compare, effects
-from rag_assets.evaluation.statistics import estimate, holm, percentile, questions_needed, sign_flip_p
-from rag_assets.evaluation.thresholds import fit_threshold
+from rag_assets.evaluation.scoring.cell import Strategy
+from rag_assets.evaluation.statistics import estimates as statistics
+from rag_assets.evaluation.statistics.comparison import compare, effects
+from rag_assets.evaluation.statistics.estimates import estimate, holm, percentile, questions_needed, sign_flip_p
+from rag_assets.evaluation.statistics.thresholds import fit_threshold
 
 SHAPES = {
     "yes or no": lambda chance, size: (chance.random(size) < 0.7).astype(float),

@@ -72,7 +72,7 @@ def test_a_parser_that_crashes_hangs_or_swells_costs_one_file_and_is_tried_again
     monkeypatch.setenv("MENDED", "1")
     now = time.time
     monkeypatch.setattr(
-        "rag_assets.indexing.parsed.time", type("Later", (), {"time": lambda: now() + 61, "monotonic": time.monotonic})
+        "rag_assets.stages.parsed.time", type("Later", (), {"time": lambda: now() + 61, "monotonic": time.monotonic})
     )
     assert project.index().documents["added"] == 1
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pytest
 from pydantic import SecretStr
 
-from rag_assets.batches import staging
-from rag_assets.batches.broker import Broker
-from rag_assets.batches.parse_batches import BatchParser, parse_on
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.formats import format_of
 from rag_assets.parsing.jobs import Job, NotRead, parse_file
+from rag_assets.workers.cluster import staging
+from rag_assets.workers.cluster.batches import BatchParser, parse_through
+from rag_assets.workers.cluster.broker import Broker
 from rag_runtime import RagError
 from rag_runtime.store.schemas import parsed_columns
 from tests.project import BREAD, OWLS, ROOT, TIDES, run_rag
@@ -67,13 +67,12 @@ def test_files_are_parsed_from_their_copies_and_one_that_changed_is_not_sent(pro
     paths[1].write_text(BREAD)
     parser = BatchParser()
 
-    class WithoutTheFolder:
-        def results(self, stage, batches, *, in_order):
-            batches = list(batches)
-            shutil.rmtree(project.docs)
-            return (parser(project.store, batch) for batch in batches)
+    def without_the_folder(batches):
+        batches = list(batches)
+        shutil.rmtree(project.docs)
+        return (parser(project.store, batch) for batch in batches)
 
-    [(_, parsed)], [(changed, outcome)] = parse_on(WithoutTheFolder(), jobs, ParseOptions(), 60)
+    [(_, parsed)], [(changed, outcome)] = parse_through(without_the_folder, jobs, ParseOptions(), 60)
     parser.stop()
     assert parsed.fields == {"year": 2026, "tags": ["x"]} and parsed_columns(parsed) == parsed_columns(expected)
     assert changed == jobs[1] and isinstance(outcome, NotRead)
@@ -90,7 +89,7 @@ def test_a_bad_broker_is_refused_without_showing_it(url):
 
 
 def test_tls_checks_the_certificate():
-    assert Broker(SecretStr("rediss://127.0.0.1:1/0")).celery_arguments()["broker"].endswith("ssl_cert_reqs=required")
+    assert Broker(SecretStr("rediss://127.0.0.1:1/0")).celery_app().conf.broker_url.endswith("ssl_cert_reqs=required")
 
 
 def test_a_worker_needs_a_broker():
@@ -98,7 +97,7 @@ def test_a_worker_needs_a_broker():
 
 
 def without_the_cluster_extra(*arguments):
-    hidden = ["celery", "dagster_celery", "dagster_postgres", "kombu", "psycopg2", "redis"]
+    hidden = ["celery", "dagster_postgres", "kombu", "psycopg2", "redis"]
     program = f"import sys; sys.modules |= dict.fromkeys({hidden}); from rag_assets.cli.main import run; run()"
     return subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
 

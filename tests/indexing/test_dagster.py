@@ -5,24 +5,15 @@ import time
 import dagster as dg
 import pytest
 
-from rag_assets.defs import automation, sequence
+from rag_assets.chunking.chunkers import CHUNKERS
+from rag_assets.defs import automation, launching
 from rag_assets.defs.definitions import defs
 from rag_assets.defs.instance import open_instance
 from rag_assets.defs.resources import Indexing
-from rag_assets.indexing.writer import writing
 from rag_assets.settings import BuildSettings, RunSettings
+from rag_assets.writing.writer import writing
 from rag_runtime import RagError
-from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, TIDES
-
-
-@pytest.fixture
-def instance(project, monkeypatch):
-    monkeypatch.setenv("RAG_STORE", str(project.path))
-    monkeypatch.setenv("RAG_DOCS", str(project.docs))
-    project.write(owls=OWLS, bread=BREAD)
-    with dg.DagsterInstance.ephemeral() as instance:
-        yield instance
 
 
 @pytest.fixture
@@ -80,8 +71,8 @@ def test_a_partition_says_what_to_materialise_first(instance):
 
 def test_rebuild_in_the_launchpad_redoes_the_chosen_assets(project, instance):
     project.index()
-    assert sequence.total([launch(instance, "build_chunker", "structured")], "embedded") == 0
-    assert sequence.total([launch(instance, "build_chunker", "structured", rebuild=True)], "embedded") == 2
+    assert launching.total([launch(instance, "build_chunker", "structured")], "embedded") == 0
+    assert launching.total([launch(instance, "build_chunker", "structured", rebuild=True)], "embedded") == 2
 
 
 @pytest.mark.parametrize(
@@ -103,7 +94,7 @@ def test_a_failed_check_keeps_the_last_release(project, instance, role, damage, 
         damage(project.table(f"{role}_structured"))
     project.write(tides=TIDES)
     with pytest.raises(RagError, match=fault):
-        sequence.reindex(project.request(), instance)
+        launching.reindex(project.request(), instance)
     assert not launch(instance, "publish").success
     assert (project.open().release, project.open().search("owls")[0].text) == (release, OWLS)
     assert project.index(rebuild=True).published

@@ -6,10 +6,9 @@ import shutil
 
 import pytest
 
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.idle import nothing_to_do
-from rag_assets.indexing.triggers import pending
 from rag_assets.models.cache import converted
+from rag_assets.releases.changes import nothing_to_do, pending
+from rag_assets.releases.plan import plan
 from rag_assets.settings import BuildSettings
 from rag_runtime import RagError
 from rag_runtime.store.local_files import LocalFiles

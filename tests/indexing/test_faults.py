@@ -9,7 +9,7 @@ import lancedb.table
 import pytest
 
 from rag_runtime import RagError
-from rag_runtime.inference.embedder import Embedder
+from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.reader import Store
 from tests.project import BREAD, OWLS, ROOT, TIDES, Project, prose
@@ -107,11 +107,11 @@ def test_a_first_run_that_dies_at_any_commit_point_is_finished_by_the_next(tmp_p
 
 
 def test_an_interrupted_run_resumes_from_its_finished_batches(project, monkeypatch):
-    monkeypatch.setattr("rag_assets.indexing.encoding.BATCH_TEXTS", 10)
+    monkeypatch.setattr("rag_assets.stages.vectors.BATCH_TEXTS", 10)
     project.write(log=prose(1, 120))
-    embed, calls = Embedder.documents, [1, 2]
+    embed, calls = OnnxEmbedder.documents, [1, 2]
     with monkeypatch.context() as patch, pytest.raises(IndexError):
-        patch.setattr(Embedder, "documents", lambda *arguments: (calls.pop(), embed(*arguments))[1])
+        patch.setattr(OnnxEmbedder, "documents", lambda *arguments: (calls.pop(), embed(*arguments))[1])
         project.index()
     summary = project.index()
     assert (summary.parsed, summary.embedded) == (0, len(project.chunks()) - 20)
@@ -134,7 +134,7 @@ def test_rebuild_repairs_damage(project, damaged):
 def test_a_second_writer_is_told_who_holds_the_store_or_waits(project, monkeypatch):
     project.write(owls=OWLS)
     program = (
-        "import sys; from rag_assets.indexing.writer import writing; from rag_runtime.store.reader import Store\n"
+        "import sys; from rag_assets.writing.writer import writing; from rag_runtime.store.reader import Store\n"
         "with writing(Store(sys.argv[1]), 0): print(flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", program, project.path], stdin=-1, stdout=-1) as holder:

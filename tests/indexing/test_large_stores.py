@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from rag_assets.defs import sequence
-from rag_assets.indexing import recall
-from rag_assets.indexing.fingerprints import row_id
-from rag_assets.indexing.table_edit import TableEdit, unindexed_rows
+from rag_assets.defs import launching
+from rag_assets.fingerprints import row_id
+from rag_assets.stages import recall
+from rag_assets.writing.table_edit import TableEdit, unindexed_rows
 from rag_runtime import RagError
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.reader import Store
@@ -123,7 +123,7 @@ def test_a_small_update_is_found_at_once_and_touches_neither_the_indexes_nor_oth
 
 
 def test_more_changes_refresh_the_indexes_and_many_train_them_again(large, monkeypatch):
-    monkeypatch.setattr("rag_assets.indexing.search_indexes.MOST_UNINDEXED_ROWS", 5)
+    monkeypatch.setattr("rag_assets.stages.search_indexes.MOST_UNINDEXED_ROWS", 5)
     pinned, vocabulary = large.open(release=large.open().release), tables(large).vocabulary.name
     large.write(one=prose(100, 40))
     large.index()
@@ -137,7 +137,7 @@ def test_more_changes_refresh_the_indexes_and_many_train_them_again(large, monke
 
 
 def test_a_reader_keeps_indexes_in_memory_until_they_are_replaced(large, monkeypatch):
-    monkeypatch.setattr("rag_assets.indexing.search_indexes.MOST_UNINDEXED_ROWS", 5)
+    monkeypatch.setattr("rag_assets.stages.search_indexes.MOST_UNINDEXED_ROWS", 5)
     reader = large.open()
 
     def cache_after(**files):
@@ -211,7 +211,7 @@ def test_an_index_that_misses_too_much_fails_its_check_and_is_not_published(larg
     release = large.open().release
     large.write(two=prose(101, 400))
     with dg.DagsterInstance.ephemeral() as instance, pytest.raises(RagError, match="nearest chunks missed, of 100: 2"):
-        sequence.reindex(large.request(), instance)
+        launching.reindex(large.request(), instance)
     assert large.open().release == release
     monkeypatch.setattr(recall, "nearest", nearest)
     retry = large.index()
@@ -222,8 +222,8 @@ def test_documents_with_neighbouring_ids_keep_their_own_chunks(project, monkeypa
     def crowded(*parts):
         return row_id(*parts) % 2**20 if len(parts) > 1 else row_id(*parts)
 
-    monkeypatch.setattr("rag_assets.indexing.chunks.row_id", crowded)
-    monkeypatch.setattr("rag_assets.indexing.chunks.BATCH_CHARACTERS", 1)
+    monkeypatch.setattr("rag_assets.stages.chunks.row_id", crowded)
+    monkeypatch.setattr("rag_assets.stages.chunks.BATCH_CHARACTERS", 1)
     project.write(one=prose(1, 100), two=prose(2, 100), owls=OWLS)
     project.index(chunk_size=80, exact_up_to=LIMIT)
     assert tables(project).vocabulary

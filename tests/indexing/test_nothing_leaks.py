@@ -12,9 +12,9 @@ import dagster as dg
 import pytest
 
 from rag_assets.defs.instance import open_instance
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.idle import nothing_to_do
 from rag_assets.parsing import scratch
+from rag_assets.releases.changes import nothing_to_do
+from rag_assets.releases.plan import plan
 from tests.project import BREAD, OWLS, TIDES, Project
 
 
@@ -94,7 +94,7 @@ def test_history_is_private_and_forgets_a_deleted_files_name(project):
     assert [path for path in files if b"zqx" in path.read_bytes()] == []
     assert all(any(name in path.read_bytes() for path in files) for name in (b"tides.txt", b"theirs.txt"))
     with open_instance(project.store) as instance:
-        assert [run.job_name for run in instance.get_runs(limit=3)] == ["publish", "build_chunker", "read_sources"]
+        assert instance.get_latest_materialization_event(dg.AssetKey("parsed_documents"))
 
     project.write(owls=TIDES)
     assert project.json("prune")["not_erased"] == ["owls.txt"]

@@ -11,15 +11,14 @@ import pytest
 
 from rag_assets.defs import automation
 from rag_assets.defs.definitions import defs
-from rag_assets.evaluation.question_table import question_path
-from rag_assets.evaluation.retrieval_scores import score_retrieval
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.full_disk import RESERVE
-from rag_assets.indexing.triggers import pending
+from rag_assets.evaluation.questions.table import question_path
+from rag_assets.evaluation.scoring.retrieval_scores import score_retrieval
+from rag_assets.releases.changes import pending
+from rag_assets.releases.plan import plan
+from rag_assets.writing.full_disk import RESERVE
 from rag_runtime import RagError
 from rag_runtime.store.local_files import LocalFiles
-from tests.evaluation.sets import open_cell, write_set
-from tests.evaluation.test_matrix import report_on
+from tests.evaluation.sets import open_cell, report_on, write_set
 from tests.indexing.test_releases import stored_anywhere
 from tests.parsing.pdf_samples import BODY, Text, draw, encoded, photograph
 from tests.project import BREAD, OWLS, TIDES, prose
@@ -170,7 +169,7 @@ def test_the_gate_is_never_silently_off(project, lost, monkeypatch):
     assert plan(project.request()).settings.retriever == "bm25"
     if lost == "work":
         with pytest.raises(RagError, match="Name it"):
-            question_path(plan(project.request()), None)
+            question_path(project.store, None)
 
 
 def fill_the_disk(project, monkeypatch):

@@ -5,12 +5,12 @@ import threading
 
 import pytest
 
-from rag_assets.indexing.build import plan
-from rag_assets.indexing.rollback import returning_documents
-from rag_assets.indexing.triggers import pending
+from rag_assets.chunking.chunkers import CHUNKERS
+from rag_assets.releases.changes import pending
+from rag_assets.releases.plan import plan
+from rag_assets.releases.rollback import returning_documents
 from rag_runtime import RagError
 from rag_runtime.store.reader import TABLES
-from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, TIDES, prose
 
 UPDATES = int(os.environ.get("TEST_UPDATES", 44))
@@ -132,7 +132,7 @@ def stored_anywhere(project, word):
 
 def test_after_prune_a_deleted_documents_text_is_nowhere(project):
     project.write(secret="The password is zqxjkvwp. Keep it safe.", **{f"log{n}": prose(n, 5) for n in range(20)})
-    project.index(chunkers=CHUNKERS)
+    project.index(chunkers=list(CHUNKERS))
     (project.docs / "secret.txt").unlink()
     project.index(chunkers=["structured"])
     before = project.open().search("ferry")

@@ -51,7 +51,7 @@ def test_other_urls_are_refused_without_being_quoted(location):
 
 def test_a_local_store_does_not_load_boto3(sample_store):
     program = (
-        "import sys; import rag_assets.indexing.writer; from rag_runtime import Index\n"
+        "import sys; import rag_assets.writing.writer; from rag_runtime import Index\n"
         "Index.open(sys.argv[1]).search('battery'); print({'boto3', 'botocore'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, sample_store], text=True).strip() == "set()"

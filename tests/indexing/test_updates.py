@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from rag_assets.indexing import documents
-from rag_assets.indexing.state import read_state
-from rag_assets.indexing.table_edit import TableEdit
+from rag_assets.chunking.chunkers import CHUNKERS
+from rag_assets.stages import documents
+from rag_assets.writing.state import read_state
+from rag_assets.writing.table_edit import TableEdit
 from rag_runtime import RagError
-from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, RETRIEVERS, TIDES, Project, prose
 
 LONG = "# Log\n\n" + prose(1, 150)
@@ -48,7 +48,7 @@ def test_one_sentence(built):
 
 
 def test_renames_and_copies_embed_only_texts_whose_context_changed(built):
-    built.index(chunkers=CHUNKERS)
+    built.index(chunkers=list(CHUNKERS))
     (built.docs / "sub/log.md").rename(built.docs / "diary.md")
     shutil.copy(built.docs / "diary.md", built.docs / "sub/twin.md")
     (built.docs / "bread.txt").rename(built.docs / "sub/bread.txt")
@@ -93,8 +93,8 @@ def test_readers_keep_the_old_model_until_the_new_one_is_whole(built, monkeypatc
 
 
 def test_new_bytes_under_the_same_size_and_time_are_noticed(project, monkeypatch):
-    monkeypatch.setattr("rag_assets.indexing.scan.SMALLEST_REMEMBERED", 0)
-    monkeypatch.setattr("rag_assets.indexing.scan.SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("rag_assets.sources.scan.SMALLEST_REMEMBERED", 0)
+    monkeypatch.setattr("rag_assets.sources.scan.SETTLED_NANOSECONDS", 0)
     path = project.put("owls.txt", OWLS)
     project.index()
     status = path.stat()
@@ -107,8 +107,8 @@ def test_new_bytes_under_the_same_size_and_time_are_noticed(project, monkeypatch
 def test_a_file_that_changes_while_it_is_read_is_left_for_the_next_run(built, monkeypatch):
     scan = documents.scan
 
-    def scan_then_edit(build):
-        found = scan(build)
+    def scan_then_edit(*arguments):
+        found = scan(*arguments)
         built.write(owls="Third version.")
         return found
 
@@ -202,7 +202,7 @@ def test_the_served_chunkers_are_those_last_named(built, monkeypatch):
     built.write(tides=TIDES)
     built.index()
     assert served() == (["fixed", "recursive"], "recursive")
-    with pytest.raises(RagError, match="not in this release"):
+    with pytest.raises(RagError, match="no chunker 'structured' in this release"):
         built.open().search("owls", chunker="structured")
     monkeypatch.setenv("RAG_CHUNKER", "structured")
     built.index()

@@ -10,7 +10,7 @@ from huggingface_hub import snapshot_download
 from rag_assets.models.cache import converted
 from rag_assets.settings import BuildSettings
 from rag_runtime import RagError
-from rag_runtime.inference.reranker import Reranker
+from rag_runtime.inference.reranker import OnnxReranker
 from rag_runtime.inference.splade import Splade
 from tests.project import BREAD, OWLS, TIDES
 
@@ -36,7 +36,7 @@ def test_a_flashrank_model_scores_as_flashrank_does(project, tmp_path, monkeypat
 
     project.index(reranker=f"flashrank:{name}")
     (theirs,) = Ranker(name, str(folder.parent)).rerank(RerankRequest(QUESTION, [{"text": OWLS}]))
-    (logit,) = Reranker(project.store.served().contents.reranker, project.store.model_file).scores(QUESTION, [OWLS])
+    (logit,) = OnnxReranker(project.store.served().contents.reranker, project.store.model_file).scores(QUESTION, [OWLS])
     assert 1 / (1 + np.exp(-logit)) == pytest.approx(theirs["score"], abs=1e-4)
     assert "voles" in project.open().ask(QUESTION).text
 

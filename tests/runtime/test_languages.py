@@ -1,6 +1,6 @@
 import pytest
 
-from rag_assets.indexing.language import language_of
+from rag_assets.parsing.language import language_of
 from tests.project import OWLS, Project
 
 GERMAN = "Die Fähren verlassen den Hafen jeden Morgen um sieben Uhr. Bei starkem Sturm bleiben sie aber an ihren Liegeplätzen."

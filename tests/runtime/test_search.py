@@ -4,8 +4,8 @@ from itertools import combinations
 
 import pytest
 
+from rag_assets.chunking.chunkers import CHUNKERS
 from rag_runtime import Index, RagError
-from rag_runtime.strategies import CHUNKERS
 from tests.project import BREAD, OWLS, RETRIEVERS
 
 BATTERY = "How long can the battery supply the island during an outage?"

@@ -38,7 +38,7 @@ _NEGATION = re.compile(
     re.IGNORECASE,
 )
 
-NO_VERIFIER = "Only words and numbers were compared, since the store has no verifier. Set RAG_VERIFIER and index again."
+NO_MODEL = "Only words and numbers were compared, since the store has no verifier. Set RAG_VERIFIER and index again."
 NOT_ENGLISH = "Only words and numbers were compared, since the store's verifier reads only English."
 _NOT_STATED = "The passages do not say this"
 
@@ -85,7 +85,7 @@ class Checker:
         chosen = self.premises.covering(wanted, passages)
         in_english = is_english(claim) and all(is_english(sentence.text) for sentence in chosen[:1])
         verifier = self._verifier if self._verifier and (in_english or not self._verifier.is_english_only) else None
-        unchecked = "" if verifier else NOT_ENGLISH if self._verifier else NO_VERIFIER
+        unchecked = "" if verifier else NOT_ENGLISH if self._verifier else NO_MODEL
         verdict, reason = self._judged(claim, wanted, chosen, passages, verifier, in_english)
         has_source = chosen and (verdict != "unsupported" or chosen[0].terms & wanted)
         quote, passage = (chosen[0].text, chosen[0].passage + 1) if has_source else ("", None)

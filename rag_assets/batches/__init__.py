@@ -1,1 +1,0 @@
-"""Hands parsing and embedding to workers, as files in the store."""

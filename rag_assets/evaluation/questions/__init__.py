@@ -1,0 +1,1 @@
+"""Reads, stores and drafts question sets, and finds their evidence in the documents."""

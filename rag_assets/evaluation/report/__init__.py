@@ -1,0 +1,1 @@
+"""Draws the conclusions from the measured cells, and writes them out."""

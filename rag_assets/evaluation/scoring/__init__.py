@@ -1,0 +1,1 @@
+"""Measures one chunker with one retriever, question by question."""

@@ -1,0 +1,111 @@
+"""The `answer_scores` stage: how good each stored answer is, with and without a judge."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from rag_assets import progress
+from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.scoring.answer_metrics import Reply
+from rag_assets.evaluation.scoring.answers import stored_answers
+from rag_assets.evaluation.scoring.cell import Cell, Measured
+from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
+from rag_assets.evaluation.scoring.rows import Result
+from rag_assets.fingerprints import row_id
+from rag_runtime.answering.generation.providers import settings_for
+from rag_runtime.answering.markers import MARKER
+from rag_runtime.answering.replies import doubt_line
+from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.roles import Embedder
+
+STAGE = "answer_scores"
+UNJUDGED = "unjudged"
+
+
+class Task(NamedTuple):
+    question: Question
+    answer: Result
+    metric: str  # a judged metric, or UNJUDGED for all the others
+
+    @property
+    def text(self) -> str:
+        """Gives the answer's claims, without its markers and without the lines that say how sure it is."""
+        detail = self.answer.detail
+        text: str = detail["text"]
+        for note in (doubt_line(detail["reason"]), *detail["warnings"]):
+            text = text.replace(note, "")
+        return MARKER.sub("", text).strip()
+
+    @property
+    def contexts(self) -> list[str]:
+        return [passage["text"] for passage in self.answer.detail["passages"]]
+
+
+def judged_metrics(question: Question, refused: bool) -> list[str]:
+    """Returns the metrics that a judge can score. A refusal makes no claim, so it has no faithfulness."""
+    of_the_answer = [] if refused else ["faithfulness", "answer_relevancy"]
+    return of_the_answer + (["context_precision", "context_recall"] if question.answerable and question.answer else [])
+
+
+def judge_calls(metric: str, passages: int) -> int:
+    return {"faithfulness": 2, "answer_relevancy": 3, "context_precision": passages, "context_recall": 1}.get(metric, 0)
+
+
+def tasks_for(cell: Cell, question: Question, answer: Result) -> dict[int, Task]:
+    if answer.error is not None:
+        return {}
+    judged = judged_metrics(question, answer.detail["refused"]) if cell.evaluation.judge else []
+    # By the answer's contents, so that cells which gave the same one are judged once.
+    basis = (cell.release.contents.snapshot, cell.release.contents.embedder.fingerprint, question.question)
+    subject = (question.answer, question.answerable, answer.detail["text"], answer.detail["passages"])
+    judges = {UNJUDGED: " ".join(metrics_of("reply"))} | dict.fromkeys(judged, _judge_key(cell))
+    return {row_id(basis, subject, metric, judge): Task(question, answer, metric) for metric, judge in judges.items()}
+
+
+def _judge_key(cell: Cell) -> str:
+    judge = cell.evaluation.judge or ""
+    server = settings_for(judge, cell.settings, cell.evaluation.judge_base_url).llm_base_url
+    return f"{judge} {server.get_secret_value() if server else ''}"
+
+
+def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
+    tasks = {
+        key: task
+        for question, answer in zip(questions, stored_answers(cell, questions), strict=True)
+        for key, task in tasks_for(cell, question, answer).items()
+    }
+
+    def compute(missing: dict[int, Task]) -> Iterator[Result]:
+        embedder = OnnxEmbedder(cell.release.contents.embedder, cell.store.model_file, cell.settings.device)
+        yield from (_unjudged(key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
+        if judged := {key: task for key, task in missing.items() if task.metric != UNJUDGED}:
+            yield from _judged(cell, judged, embedder)
+
+    return cell.measure(STAGE, tasks, compute)
+
+
+def _unjudged(key: int, task: Task, embedder: Embedder) -> Result:
+    reply = Reply(task.question, task.text, task.answer.detail["refused"], task.contexts, embedder)
+    return Result(key, task.question.id, scores_of("reply", reply))
+
+
+def _judged(cell: Cell, tasks: dict[int, Task], embedder: Embedder) -> Iterator[Result]:
+    from rag_assets.evaluation.scoring.judge import Judge, JudgeError  # ragas is slow to load
+
+    calls = sum(judge_calls(task.metric, len(task.contexts)) for task in tasks.values())
+    progress.note(f"Judging {cell.strategy} takes {calls:,} calls to {cell.evaluation.judge}.")
+    judge = Judge(cell.evaluation, cell.settings, embedder)
+
+    def score(key: int, task: Task) -> Result:
+        question = task.question
+        try:
+            value = judge.score(task.metric, question.question, task.text, question.answer, task.contexts)
+        except JudgeError as error:
+            return Result(key, question.id, error=str(error))
+        return Result(key, question.id, {task.metric: value})
+
+    pool = ThreadPoolExecutor(cell.evaluation.judge_concurrency)
+    try:
+        yield from pool.map(score, tasks, tasks.values())
+    finally:
+        pool.shutdown(cancel_futures=True)

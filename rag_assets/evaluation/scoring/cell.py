@@ -1,0 +1,105 @@
+"""Measures one chunker and one retriever on one release, through the same `Index` that users call."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from rag_assets import progress
+from rag_assets.evaluation.questions.locating import Locator
+from rag_assets.evaluation.scoring.rows import OpenWriter, Result, Rows
+from rag_assets.fingerprints import fingerprint
+from rag_assets.settings import EvaluationSettings
+from rag_assets.writing.writer import Writer
+from rag_runtime import Index, Settings
+from rag_runtime.store.manifest import Release
+from rag_runtime.store.reader import Store
+from rag_runtime.strategies import RETRIEVAL_VERSION, RETRIEVERS
+
+Task = TypeVar("Task")
+
+SCORING_VERSION = 1
+
+
+class Strategy(NamedTuple):
+    chunker: str
+    retriever: str
+
+    def __str__(self) -> str:
+        return f"{self.chunker} / {self.retriever}"
+
+
+@dataclass(frozen=True)
+class Measured:
+    results: dict[int, Result]
+    computed: int
+
+    @property
+    def failed(self) -> int:
+        return sum(result.error is not None for result in self.results.values())
+
+
+class Cell:
+    def __init__(
+        self, store: Store, open_writer: OpenWriter, release: Release, strategy: Strategy, *, redo: bool = False
+    ) -> None:
+        self.store = store
+        self._open_writer = open_writer
+        self.release = release
+        self.strategy = strategy
+        self.settings = Settings.load()
+        if release.contents.splade is None:  # the setting may be meant for a release that is not published yet
+            self.settings = self.settings.model_copy(update={"sparse_side": "bm25"})
+        self.evaluation = EvaluationSettings.load()
+        self.options: Any = strategy._asdict()
+        self._redo = redo
+
+    @classmethod
+    def under(cls, writer: Writer, release: Release, strategy: Strategy | None = None) -> "Cell":
+        """Makes a cell for a caller that holds the store. Its strategy is by default the release's own."""
+        own = Strategy(release.contents.chunker, release.contents.retriever)
+        return cls(writer.store, lambda: nullcontext(writer), release, strategy or own)
+
+    @cached_property
+    def index(self) -> Index:
+        index = Index.open(str(self.store), release=self.release.id, settings=self.settings)
+        index.search("What is loaded before the clock starts?", **self.options)
+        index.load_models()
+        return index
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.index)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Gives a fingerprint of all that decides what a search returns."""
+        contents = self.release.contents
+        reranker = contents.reranker if RETRIEVERS[self.strategy.retriever].rerank else None
+        return fingerprint(
+            SCORING_VERSION,
+            RETRIEVAL_VERSION,
+            [ref.fingerprint for _, ref in contents.chunkers[self.strategy.chunker] if ref],
+            reranker and reranker.fingerprint,
+            self.strategy,
+            self.settings.model_dump(include={"candidates", "rrf_k", "fusion_weight", "sparse_side"}),
+        )
+
+    def stored(self, stage: str, ids: Sequence[int]) -> dict[int, Result]:
+        return Rows(self._open_writer, stage).read(ids)
+
+    def measure(
+        self, stage: str, tasks: dict[int, Task], compute: Callable[[dict[int, Task]], Iterable[Result]]
+    ) -> Measured:
+        """Computes the results that are not stored, or that failed last time."""
+        known = {} if self._redo else self.stored(stage, list(tasks))
+        missing = {key: task for key, task in tasks.items() if key not in known or known[key].error is not None}
+
+        def counted() -> Iterator[Result]:
+            for done, result in enumerate(compute(missing) if missing else (), 1):
+                progress.report(f"{stage} ({self.strategy})", done, len(missing))
+                yield result
+
+        known |= Rows(self._open_writer, stage).save(counted(), snapshot=self.release.contents.snapshot, **self.options)
+        return Measured(known, len(missing))

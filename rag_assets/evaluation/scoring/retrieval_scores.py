@@ -1,0 +1,40 @@
+"""The `retrieval_scores` stage: what each search found, and how much of the evidence that is."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.scoring.cell import Cell, Measured
+from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
+from rag_assets.evaluation.scoring.retrieval_metrics import Search
+from rag_assets.evaluation.scoring.rows import Result
+from rag_assets.fingerprints import row_id
+from rag_runtime import Passage
+
+STAGE = "retrieval_scores"
+
+
+def retrieval_id(cell: Cell, question: Question) -> int:
+    labels = question.labels() | {"answer": None}
+    return row_id(cell.fingerprint, cell.evaluation.evaluation_chars, labels, metrics_of("search"))
+
+
+def score_retrieval(cell: Cell, questions: Sequence[Question]) -> Measured:
+    def compute(tasks: dict[int, Question]) -> Iterator[Result]:
+        return (_scored(cell, key, question) for key, question in tasks.items())
+
+    return cell.measure(STAGE, {retrieval_id(cell, question): question for question in questions}, compute)
+
+
+def shown(passage: Passage) -> dict[str, Any]:
+    return {name: getattr(passage, name) for name in ("document", "start", "end", "pages", "text")}
+
+
+def _scored(cell: Cell, key: int, question: Question) -> Result:
+    search, started = partial(cell.index.search, question.question, **cell.options), perf_counter()
+    passages = search(max_chars=cell.evaluation.evaluation_chars)
+    scores = {"search_ms": 1000 * (perf_counter() - started)}
+    scores |= scores_of("search", Search(question, passages, cell.locator, search))
+    return Result(key, question.id, scores, detail={"passages": list(map(shown, passages))})

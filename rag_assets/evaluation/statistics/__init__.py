@@ -1,0 +1,1 @@
+"""Says how sure a measurement is, with intervals and paired tests."""

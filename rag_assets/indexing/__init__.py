@@ -1,1 +1,0 @@
-"""Keeps a store's tables in step with a folder, and publishes releases."""

@@ -1,0 +1,1 @@
+"""Plans a run, and publishes, rolls back, prunes and cleans up releases."""

@@ -1,0 +1,1 @@
+"""Lists and hashes the documents folder, and tells who may read it."""

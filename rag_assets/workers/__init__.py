@@ -1,0 +1,1 @@
+"""Parses and embeds in batches, on this machine or on a cluster."""

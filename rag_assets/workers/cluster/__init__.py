@@ -1,0 +1,1 @@
+"""Sends batches to Celery workers, through Redis and the store. It needs the "cluster" extra."""

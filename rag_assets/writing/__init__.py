@@ -1,0 +1,1 @@
+"""Holds the one writer of a store, with its notes, its checksums and its locks."""
