@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rag_runtime import REFUSAL, Index, Usage
+from rag_runtime.answering.generation.prompts import without_frame
 from rag_runtime.answering.markers import resolved, settled
 from tests.project import OWLS
 from tests.scripted_llm import Reply
@@ -143,3 +144,19 @@ def test_the_async_forms_give_the_same(llm, sample_store):
 
     expected = index.ask(BATTERY)
     assert asyncio.run(all_three()) == (GOOD, expected.citations, expected.passages, GOOD)
+
+
+def test_a_true_reply_to_another_question_is_not_an_answer(llm, sample_store):
+    llm.script("Work on the school roof is allowed only during school holidays [5].")
+    answer = Index.open(sample_store).ask("How much electricity did the Quarry array generate in 2025?")
+    assert [claim.verdict for claim in answer.claims] == ["supported"]
+    assert (answer.status, answer.reason) == ("unsure", "The LLM's reply is about something other than what was asked.")
+
+
+def test_the_prompts_frame_is_not_part_of_a_reply_whole_or_streamed(ask):
+    tag = "passage-0123456789ab"
+    reply = f"<{tag}>\n[1] Source: outage.txt; page 77\n{GOOD}\n</{tag}>"
+    answer = ask(reply)
+    assert (answer.text, answer.status) == (f"[1] {GOOD}", "answered")
+    arriving = [without_frame(reply[:end], is_whole=False) for end in range(len(reply) + 1)]
+    assert all(without_frame(reply).startswith(text) for text in arriving) and GOOD in arriving[-1]

@@ -36,8 +36,8 @@ class Checked:
             if claim.verdict != "supported"
         ]
 
-    def doubt(self, question: str) -> str:
-        """Says why the reply cannot count as an answer, if so.
+    def doubt(self, question: str, evidence: Sequence[Citation]) -> str:
+        """Says why the reply cannot count as an answer, if so. `evidence` is what would be quoted without an LLM.
 
         Its main claims are its first, and those that have most of the question's terms, since some models quote first.
         """
@@ -51,8 +51,14 @@ class Checked:
             self.claims[0],
             *(claim for claim, count in zip(self.claims, shared, strict=True) if 0 < count == max(shared)),
         ]
-        is_supported = all(claim.verdict == "supported" for claim in main)
-        return "" if is_supported else "The documents do not support the LLM's main claim."
+        if not all(claim.verdict == "supported" for claim in main):
+            return "The documents do not support the LLM's main claim."
+        cited = " ".join(one.quote for one in self.citations)
+        is_on_subject = max(shared) or asked.intersection(subject_terms(cited, ENGLISH))
+        is_evidence = any(
+            " ".join(one.quote.split()) in " ".join(other.quote.split()) for one in self.citations for other in evidence
+        )
+        return "" if is_on_subject or is_evidence else "The LLM's reply is about something other than what was asked."
 
 
 def is_refusal(text: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from rag_runtime.answering.generation.checking import check, is_refusal
 from rag_runtime.answering.generation.limits import Messages
 from rag_runtime.answering.generation.llm import ContextTooLongError, Llm, Reply
-from rag_runtime.answering.generation.prompts import Prompt, messages
+from rag_runtime.answering.generation.prompts import Prompt, messages, without_frame
 from rag_runtime.answering.markers import markers_in, resolved, settled
 from rag_runtime.answering.pipeline import Draft
 from rag_runtime.answering.replies import WHAT_TO_TRY, doubt_line, refused
@@ -37,7 +37,7 @@ def generate(
                 raise type(error)(str(error), found) from None
             sent = sent[: len(sent) // 2]
 
-    text, invented = resolved(reply.text, len(sent))
+    text, invented = resolved(without_frame(reply.text), len(sent))
     if not text:
         raise LlmError(f"The LLM {llm.model} wrote nothing but markers. Ask again, or try another model.", found)
     warnings = list(quoted.warnings)
@@ -52,7 +52,7 @@ def generate(
     checked = check(text, sent, verifier)
     warnings += [*checked.miscited, *checked.objections]
     is_flawless = markers_in(text) and not (checked.miscited or checked.objections)
-    reason = checked.doubt(question) or ("" if is_flawless and not draft.is_firm else answer.reason)
+    reason = checked.doubt(question, quoted.citations) or ("" if is_flawless and not draft.is_firm else answer.reason)
     if note := "\n".join([doubt_line(reason)] * bool(reason) + checked.objections):
         yield f"\n\n{note}"
     return replace(
@@ -73,10 +73,10 @@ def _with_resolved_markers(llm: Llm, prompt: Messages, passages: int, stream: bo
         try:
             received += next(pieces)
         except StopIteration as stop:
-            if rest := resolved(received, passages)[0][shown:]:
+            if rest := resolved(without_frame(received), passages)[0][shown:]:
                 yield rest
             reply: Reply = stop.value
             return reply
-        if new := resolved(settled(received), passages)[0][shown:]:
+        if new := resolved(settled(without_frame(received, is_whole=False)), passages)[0][shown:]:
             shown += len(new)
             yield new

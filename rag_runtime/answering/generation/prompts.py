@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import regex
+
 from rag_runtime.answering.generation.limits import Messages
 from rag_runtime.answering.question.conversation import Turn
 from rag_runtime.errors import RagError
@@ -18,6 +20,7 @@ class Prompt:
     instructions: str
 
 
+_FRAME = regex.compile(r"^(?:</?passage-[\da-f]{12}>(?:\n|\Z)|(\[\d+\]) Source: .*\n)", regex.MULTILINE)
 PROMPTS = {
     "strict": Prompt(
         "strict-2",
@@ -59,6 +62,17 @@ def messages(prompt: Prompt, question: str, passages: Sequence[Passage], turns: 
         ),
         {"role": "user", "content": f"{listing}\n\nQuestion: {question}"},
     ]
+
+
+def without_frame(reply: str, *, is_whole: bool = True) -> str:
+    """Returns a reply without the tags and "Source:" lines that small models copy from around the passages.
+
+    Of a reply that is still arriving, a last line that may turn into one of those is held back.
+    """
+    head, newline, last = reply.rpartition("\n")
+    if not is_whole and _FRAME.fullmatch(last, partial=True):
+        reply = head + newline
+    return _FRAME.sub(lambda found: f"{found[1]} " if found[1] else "", reply)
 
 
 def _source(passage: Passage) -> str:
