@@ -1,5 +1,6 @@
 """Observes the documents folder, so that the UI shows what is stale after an edit."""
 
+import warnings
 from pathlib import Path
 
 import dagster as dg
@@ -8,6 +9,7 @@ from rag_assets.releases.plan import Request, RunPlan, plan
 from rag_assets.sources.folder import list_folder
 
 DATA_VERSION = "dagster/data_version"
+warnings.filterwarnings("ignore", "Function `observable_source_asset`", dg.BetaWarning)  # users can do nothing about it
 
 
 @dg.observable_source_asset(group_name="indexing")

@@ -72,6 +72,7 @@ def test_splade_runs_on_workers_and_a_small_update_needs_none(cluster, project, 
 
 def test_on_a_worker_a_parser_that_crashes_or_overruns_costs_only_its_file(cluster, project):
     write_pdfs(project.docs, range(3))
+    project.put("owls.txt", b"Barn owls hunt at dusk.")
     (worker,) = cluster.workers(1)
     failures = summary(cluster.index(project.docs, RAG_PARSE_TIMEOUT="0.001"))["failures"]
     assert failures and all("took over 0.001 s" in failure["reason"] for failure in failures)
@@ -88,5 +89,5 @@ def test_on_a_worker_a_parser_that_crashes_or_overruns_costs_only_its_file(clust
     wait_for(parser_of_the_scan, "Tesseract to start").send_signal(signal.SIGKILL)
     (failure,) = summary(run)["failures"]
     assert failure["document"] == "scan.pdf" and "crashed or was killed" in failure["reason"]
-    assert len(Index.open(cluster.store).documents()) == 3
+    assert len(Index.open(cluster.store).documents()) == 4
     assert len(worker.finished("parse")) == 2
