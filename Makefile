@@ -5,7 +5,7 @@ QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/p
 	tests/answering/test_cases.py tests/answering/test_outcomes.py
 EXTRAS := pipeline,serve,dashboard,mlflow,cluster,dev
 
-.PHONY: demo test test-quick test-cluster setup tesseract chromium strace constraints
+.PHONY: demo test test-quick test-cluster setup tesseract chromium strace soffice constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -16,7 +16,7 @@ demo: setup
 	@echo
 	$(BIN)/rag evaluate data/questions.jsonl
 
-test: setup chromium strace
+test: setup chromium strace soffice
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -46,7 +46,7 @@ setup: .venv/installed tesseract
 	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@
 
-tesseract chromium strace:
+tesseract chromium strace soffice:
 	@sh scripts/install-tool.sh $@
 
 # Pins every dependency again, after a change to pyproject.toml.

@@ -8,7 +8,7 @@ from rag_runtime.store.manifest import ModelCard
 
 # Raise one when its stage's output changes. Parsers have theirs in parsing/formats.py.
 LISTING_VERSION = 1
-CHUNKING_VERSION = 1
+CHUNKING_VERSION = 2
 ANALYSIS_VERSION = 1
 
 _JSON = json.JSONEncoder(sort_keys=True)

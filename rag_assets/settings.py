@@ -6,7 +6,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
 from rag_assets.chunking.chunkers import DEFAULT_CHUNKER, known_chunker
-from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.decoding import is_known_encoding
 from rag_runtime.errors import RagError
 from rag_runtime.settings import EnvironmentSettings, RetrieverName
@@ -21,10 +20,15 @@ def _names(value: Any) -> Any:
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
+def _encodings(value: Any) -> Any:
+    names = _names(value)
+    return [name for name in names if name != "any"] if isinstance(names, list | tuple) else names
+
+
 def _known_encoding(name: str) -> str:
     if not is_known_encoding(name):
         raise RagError(f"RAG_ENCODINGS names {name!r}, which is no known text encoding. Use a name like cp1251.")
-    return name
+    return "windows-1252" if name == "cp1252" else name  # which tells it from what stores remember as their default
 
 
 def _optional(name: str | None) -> str | None:
@@ -47,8 +51,8 @@ class BuildSettings(EnvironmentSettings):
         None, description="Who may read a local store besides those who may read every document: group or everyone."
     )
     encodings: Annotated[
-        tuple[Annotated[str, AfterValidator(_known_encoding)], ...], NoDecode, BeforeValidator(_names)
-    ] = Field(ParseOptions.encodings, min_length=1, description="Those that text may have besides UTF-8 and UTF-16.")
+        tuple[Annotated[str, AfterValidator(_known_encoding)], ...], NoDecode, BeforeValidator(_encodings)
+    ] = Field((), description="The only ones that text may have besides UTF-8 and UTF-16, or any.")
     pdf_parser: Literal["pymupdf", "docling"] = Field("pymupdf", description="pymupdf, or the far slower docling.")
     ocr: bool = Field(True, description="Read scans with Tesseract.")
     ocr_languages: str = Field("eng", pattern=r"^[\w/]+([+,][\w/]+)*$", description="Tesseract's, such as eng+deu.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
 
-BlockKind = Literal["sheet", "heading", "paragraph", "code", "table_header", "table_rows", "generated"]
+BlockKind = Literal["sheet", "heading", "paragraph", "code", "table_header", "table_rows", "generated", "navigation"]
 FieldValue = str | int | float | bool | list[str]
 
 CELL_SEPARATOR = " | "
@@ -16,13 +16,14 @@ class Block(NamedTuple):
     """Blocks follow one another, and only white space lies between them.
 
     A table is an optional `table_header` followed by `table_rows`, one row a line. A `sheet` is a
-    sheet's name, which acts as the topmost heading. `generated` text was written by a model.
+    sheet's name, which acts as the topmost heading. `generated` text was written by a model. `navigation` is a web
+    page's menus, which come last and are in no chunk.
     """
 
     start: int
     end: int
     kind: BlockKind
-    level: int = 0  # headings only: 1 is the outermost
+    level: int = 0  # of a heading, 1 being the outermost; of code, that of the outermost heading which it ends
 
 
 class PageSpan(NamedTuple):

@@ -4,6 +4,8 @@ program=$1
 case $program in
     tesseract) apt=tesseract-ocr dnf="tesseract tesseract-osd" brew=tesseract without="scans are listed as not indexed" ;;
     chromium) apt=chromium dnf=chromium brew="" without="the browser tests are skipped" ;;
+    soffice) apt="libreoffice-writer libreoffice-impress libreoffice-calc fonts-dejavu-core" dnf=libreoffice brew=""
+        without="the tests of DOC, PPT and the files that it saves are skipped" ;;
     strace) apt=strace dnf=strace brew="" without="the test that no connection leaves the machine is skipped" ;;
 esac
 command -v "$program" >/dev/null && exit 0

@@ -10,15 +10,14 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from lxml import etree
 
 from rag_assets.parsing.contract import UnreadableFileError
+from rag_assets.parsing.formats import MB
 from rag_assets.parsing.signatures import ZIP, mislabelled, refuse_other_formats
 from rag_runtime.errors import RagError
 
-MB = 1024**2
 MOST_MEMBERS = 50_000
 LARGEST_UNPACKED = 2048 * MB
 LARGEST_MARKUP = 256 * MB  # it is held as a tree, at several times its size
 _MARKUP = (".xml", ".rels", ".xhtml", ".html", ".htm", ".opf")
-_STREAMED = "xl/worksheets/"
 _MARKS = {  # how a member's name starts, to the format that has such a member
     "word/document": "DOCX",
     "ppt/presentation": "PPTX",
@@ -31,14 +30,17 @@ _DAMAGED = "It is cut off or damaged. Download or copy it again."
 
 
 @contextmanager
-def open_archive(data: bytes, expected: str) -> Iterator[ZipFile]:
-    """A library's failure inside the block becomes a reason too, without its message, which may quote the file."""
+def open_archive(data: bytes, expected: str, streamed: str = "xl/worksheets/") -> Iterator[ZipFile]:
+    """Yields the archive. The members whose names start with `streamed` are never held whole, so they may be larger.
+
+    A library's failure inside the block becomes a reason too, without its message, which may quote the file.
+    """
     refuse_other_formats(data, expected, is_archive=True)
     if not data.startswith(ZIP):
         raise mislabelled("text or data of another kind", expected)
     try:
         with ZipFile(BytesIO(data)) as archive:
-            _check_limits(archive)
+            _check_limits(archive, streamed)
             _check_format(archive, expected)
             if archive.testzip():  # in small steps, so a member that understates its size is caught cheaply
                 raise UnreadableFileError(_DAMAGED)
@@ -59,13 +61,13 @@ def parse_xml(data: bytes) -> Any:
     return etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True))
 
 
-def _check_limits(archive: ZipFile) -> None:
+def _check_limits(archive: ZipFile, streamed: str) -> None:
     members = archive.infolist()
     if len(members) > MOST_MEMBERS:
         raise UnreadableFileError(f"It has more than the limit of {MOST_MEMBERS:,} parts. Split it.")
     if sum(member.file_size for member in members) > LARGEST_UNPACKED:
         raise UnreadableFileError(f"It unpacks to more than the limit of {LARGEST_UNPACKED // MB:,} MB. Split it.")
-    held = [member for member in members if not member.filename.startswith(_STREAMED)]
+    held = [member for member in members if not member.filename.startswith(streamed)]
     if sum(member.file_size for member in held if member.filename.lower().endswith(_MARKUP)) > LARGEST_MARKUP:
         raise UnreadableFileError(f"Its text unpacks to more than the limit of {LARGEST_MARKUP // MB} MB. Split it.")
     if any(member.flag_bits & 1 for member in members):
@@ -79,7 +81,7 @@ def _check_format(archive: ZipFile, expected: str) -> None:
     found = [kind for mark, kind in _MARKS.items() if any(name.startswith(mark) for name in names)]
     if found and expected not in found:
         raise mislabelled(found[0], expected)
-    if not found and (expected == "EPUB" or "[Content_Types].xml" not in names):
+    if not found and (expected in ("EPUB", "OpenDocument") or "[Content_Types].xml" not in names):
         raise mislabelled("a plain ZIP archive", expected)
 
 

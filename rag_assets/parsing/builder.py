@@ -22,7 +22,7 @@ class DocumentBuilder:
         self.awaits: set[str] = set()
         self.incomplete = False
         self._parts: list[str] = []
-        self._length = 0
+        self.length = 0
         self._blocks: list[Block] = []
         self._pages: list[PageSpan] = []
         self._boxes: list[Box] = []
@@ -38,15 +38,25 @@ class DocumentBuilder:
         pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip())
         if self._blocks:
             self._write("\n" if kind == "table_rows" and self._blocks[-1].kind == "table_header" else "\n\n")
-        start = self._length
+        start = self.length
         for piece in pieces:
             self._place(piece)
-        self._blocks.append(Block(start, self._length, kind, level))
+        self._blocks.append(Block(start, self.length, kind, level))
 
     def add_table(self, header: Iterable[Iterable[str]], rows: Iterable[Iterable[str]], *, page: int = 0) -> None:
         """The header may have several rows, or none."""
         self.add("table_header", "\n".join(filter(None, map(row_text, header))), page=page)
         self.add("table_rows", "\n".join(filter(None, map(row_text, rows))), page=page)
+
+    def add_document(self, document: ParsedDocument, *, under: int = 0, page: int = 0) -> None:
+        """Adds the text of another document, with its headings below the level `under`."""
+        for start, end, kind, level in document.blocks:
+            if kind in ("heading", "sheet"):
+                kind, level = "heading", level + 1 + under
+            if kind != "navigation":
+                self.add(kind, document.text[start:end], level=level if kind == "heading" else 0, page=page)
+        self.awaits.update(document.awaits)
+        self.incomplete |= document.incomplete
 
     def build(
         self, *, title: str = "", page_count: int = 0, fields: dict[str, FieldValue] | None = None
@@ -59,22 +69,22 @@ class DocumentBuilder:
             boxes=self._boxes,
             page_count=page_count,
             fields=fields or {},
-            warnings=self.warnings,
+            warnings=list(dict.fromkeys(self.warnings)),
             awaits=sorted(self.awaits),
             incomplete=self.incomplete,
         )
 
     def _write(self, text: str) -> None:
         self._parts.append(text)
-        self._length += len(text)
+        self.length += len(text)
 
     def _place(self, piece: Piece) -> None:
-        start, end = self._length, self._length + len(piece.text.rstrip())
+        start, end = self.length, self.length + len(piece.text.rstrip())
         self._write(piece.text)
         if piece.box:
             self._boxes.append(Box(start, end, piece.page, *piece.box))
         if self._pages and self._pages[-1].page == piece.page:
-            self._pages[-1] = self._pages[-1]._replace(end=end)
+            self._pages[-1] = PageSpan(self._pages[-1].start, end, piece.page)
         elif piece.page:
             self._pages.append(PageSpan(start, end, piece.page))
 

@@ -16,9 +16,11 @@ def access_problem(error: OSError) -> str:
 
 @dataclass(frozen=True)
 class ParseOptions:
-    encodings: tuple[str, ...] = ("cp1252",)  # besides UTF-8 and UTF-16
+    encodings: tuple[str, ...] = ()  # the only ones that text may have besides UTF-8 and UTF-16; with none, any
     pdf_parser: str = "pymupdf"
     ocr: bool = True
     ocr_languages: str = "eng"
     vision_llm: str | None = None
     cache: StoreFiles | None = None  # the store that keeps results that are slow or cost money to get again
+    format: str = ""  # its name, for a parser that reads several
+    depth: int = 0  # how many files this one is attached within

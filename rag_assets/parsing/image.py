@@ -1,20 +1,16 @@
-"""Reads PNG, JPEG and TIFF files: their text by OCR, and their pictures through the vision model."""
+"""Reads image files: their text by OCR, and their pictures through the vision model."""
 
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import ParseOptions
-from rag_assets.parsing.image_frames import Frames, resized
+from rag_assets.parsing.image_frames import Frames, legible
 from rag_assets.parsing.ocr.pages import Picture, read_scans, report_textless
 from rag_assets.parsing.ocr.positions import positioned
-from rag_assets.parsing.page_limits import bounded_zoom
 from rag_assets.parsing.pdf.layout import write_pages
-from rag_assets.parsing.pdf.page import Description, Page
+from rag_assets.parsing.pdf.page import Inset, Page
 from rag_assets.parsing.pdf.title import choose_title
 from rag_assets.parsing.result_cache import pixel_digest
 from rag_assets.parsing.vision import Describer
 from rag_runtime.document import ParsedDocument
-
-_LEGIBLE_SIDE = 2400  # pixels; Tesseract misreads the small letters of a smaller page
-_MOST_ENLARGEMENT = 3
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
@@ -31,7 +27,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
             if scans[number].reading.is_picture if number in scans else not builder.incomplete:
                 image, zoom = frames.page(number, "RGB")
                 if text := describer.describe(number, pixel_digest(image), image.copy):
-                    page.descriptions.append(Description(text, (0, 0, image.width / zoom, image.height / zoom)))
+                    page.insets.append(Inset(text, (0, 0, image.width / zoom, image.height / zoom)))
         describer.report(builder)
     report_textless(builder, [number for number in scans if pages[number].is_empty])
     write_pages(builder, list(pages.values()))
@@ -40,5 +36,5 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
 
 def _picture(frames: Frames, number: int) -> Picture:
     image, zoom = frames.page(number, "L")
-    larger = bounded_zoom(*image.size, min(max(_LEGIBLE_SIDE / max(image.size), 1), _MOST_ENLARGEMENT))
-    return Picture(resized(image, larger), zoom * larger)
+    image, larger = legible(image)
+    return Picture(image, zoom * larger)

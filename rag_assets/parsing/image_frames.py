@@ -11,8 +11,10 @@ from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 from rag_assets.parsing.contract import UnreadableFileError
 from rag_assets.parsing.page_limits import MOST_PAGES, MOST_PIXELS, bounded_zoom, check_page_count
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")  # browsers save the last three under the others' names
-_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")  # browsers save one under another's name
+_LEGIBLE_SIDE = 2400  # pixels; Tesseract misreads the small letters of a smaller page
+_MOST_ENLARGEMENT = 3
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"RIFF")
 _DAMAGED = "The image is cut off or damaged. Download or copy it again."
 _TOO_LARGE = f"The image has more than the limit of {MOST_PIXELS:,} pixels. Scale it down, or split it."
 _SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
@@ -63,9 +65,15 @@ class Frames:
             if self._data.startswith(_SIGNATURES) or not isinstance(error, UnidentifiedImageError):
                 raise UnreadableFileError(_DAMAGED) from error
             raise UnreadableFileError(
-                "The file is not a PNG, JPEG or TIFF image, despite its name. "
+                "The file is not a PNG, JPEG, TIFF, WebP or BMP image, despite its name. "
                 "Give it the extension of its real format, or convert it."
             ) from error
+
+
+def legible(image: Image.Image) -> tuple[Image.Image, float]:
+    """Returns the image at a size that OCR can read, and by how much it was enlarged."""
+    zoom = bounded_zoom(*image.size, min(max(_LEGIBLE_SIDE / max(image.size), 1), _MOST_ENLARGEMENT))
+    return resized(image, zoom), zoom
 
 
 def resized(image: Image.Image, zoom: float) -> Image.Image:

@@ -70,6 +70,8 @@ def plan(request: Request) -> RunPlan:
         remembered = state.last_run.settings
     elif state.listing:
         remembered = {"docs": state.listing.folder}
+    if remembered.get("encodings") == ["cp1252"]:  # stores of the first release hold this without anyone's asking
+        remembered = remembered | {"encodings": []}
 
     if docs := request.settings.get("docs") or os.environ.get("RAG_DOCS"):
         require_utf8(docs, "documents folder")

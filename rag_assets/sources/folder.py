@@ -5,12 +5,14 @@ import os
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from pathspec import GitIgnoreSpec
 
 from rag_assets.fingerprints import fingerprint
 from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.exclusions import CREDENTIALS, excluded_file, excluded_folder
 from rag_assets.parsing.formats import format_of
 from rag_assets.sources.permissions import READ, Barrier, barriers_above, barriers_of
 from rag_runtime.errors import RagError
@@ -65,17 +67,23 @@ def list_folder(root: Path, *, store: Path | None, follow_links: bool) -> Folder
                 raise RagError(f"The documents folder {root} cannot be read: {error.strerror}.") from error
             folder.inaccessible[parent] = access_problem(error)
             continue
+        neighbours = {entry.name for entry in entries}
         for entry in entries:
             name = parent + entry.name
             if entry.name.startswith((".", "~$")) or entry.name.lower() in _CLUTTER:
                 continue
             try:
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-                if ignored.match_file(name + "/" * is_folder) or (is_folder and Path(entry.path) == store):
+                # A Mac stores names with their accents apart from their letters.
+                is_ignored = ignored.check_file(normalize("NFC", name) + "/" * is_folder).include
+                if is_ignored or (is_folder and Path(entry.path) == store):
                     continue
+                exclusion = excluded_folder(entry.name, neighbours) if is_folder else excluded_file(name)
                 printable = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
                 if printable != name:
                     folder.skipped[printable] = "Its name is not valid UTF-8. Rename it."
+                elif exclusion and (is_ignored is None or exclusion == CREDENTIALS):  # else a ! has asked for it
+                    folder.skipped[name + "/" * is_folder] = exclusion
                 elif entry.is_symlink() and (problem := _link_problem(Path(entry.path), root, follow_links, visited)):
                     # The far end of a link may be a drive that is not mounted.
                     is_away = (
@@ -106,7 +114,8 @@ def list_folder(root: Path, *, store: Path | None, follow_links: bool) -> Folder
 def _ignored(root: Path) -> GitIgnoreSpec:
     path = root / IGNORE_FILE
     try:
-        return GitIgnoreSpec.from_lines(decode(path.read_bytes(), ParseOptions()).split("\n") if path.exists() else [])
+        patterns = decode(path.read_bytes(), ParseOptions()) if path.exists() else ""
+        return GitIgnoreSpec.from_lines(normalize("NFC", patterns).split("\n"))
     except (OSError, ValueError, RagError) as error:
         # Going on without it would index what the user meant to keep out.
         raise RagError(f"{path} cannot be read: {error}") from error

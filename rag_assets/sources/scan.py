@@ -8,13 +8,12 @@ from pathlib import Path
 from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.fields import LONGEST_SOURCE, read_fields
-from rag_assets.parsing.formats import FORMATS, format_of
+from rag_assets.parsing.formats import UNSUPPORTED, format_of
 from rag_assets.sources.folder import Folder
 from rag_runtime.document import FieldValue
 from rag_runtime.errors import RagError
 
 Hashes = dict[str, list[int | str]]  # a file's stamp, followed by its SHA-256
-LARGEST_FILE = 1024**3
 # Smaller files cost less to hash than to remember, unless there are many.
 SMALLEST_REMEMBERED = 256 * 1024
 MANY_FILES = 2000
@@ -49,10 +48,10 @@ def scan(folder: Folder, remembered: Hashes) -> Scan:
         size, modified, changed, _ = stamp
         if name in sidecars:
             continue
-        if format_of(name) is None:
-            found.skipped[name] = f"Its format is not supported. These are: {' '.join(FORMATS)}."
-        elif size > LARGEST_FILE:
-            found.skipped[name] = f"It is larger than the limit of {LARGEST_FILE // 1024**2:,} MB. Split it."
+        if (kind := format_of(name)) is None:
+            found.skipped[name] = UNSUPPORTED
+        elif reason := kind.too_large(size):
+            found.skipped[name] = reason
         else:
             known = remembered.get(name, [])
             try:

@@ -88,7 +88,7 @@ def _chunk_faults(store: Store, source: Upstream, ref: TableRef, chunks: Lookup,
     due_sources = set(sources[is_due].tolist())
     due = [row for source_id, row in documents.items() if source_id in due_sources]  # in the order they are stored
     misplaced = unchunked = 0
-    for batch in with_texts(store, source, due, ["text"]):
+    for batch in with_texts(store, source, due):
         texts = {row["source_id"]: (row["document"], document.text) for row, document in batch}
         spans: dict[int, list[tuple[int, int]]] = {source_id: [] for source_id in texts}
         places = np.searchsorted(sources, list(texts))

@@ -1,6 +1,7 @@
 """The `chunks` stage: cuts the documents that one chunker's table does not hold yet."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from pkgutil import resolve_name
@@ -43,7 +44,7 @@ def update_chunks(writer: Writer, settings: BuildSettings, workers: Workers, chu
     cut = resolve_name(CHUNKERS[chunker].function)
     written = done = 0
     progress.report(f"Chunking ({chunker})", 0, len(missing))
-    for batch in with_texts(writer.store, source, missing, ["text", "blocks"]):
+    for batch in with_texts(writer.store, source, missing):
         gaps = distances.of(batch) if distances else {}
         rows = [
             _row(row, document, place, chunk)
@@ -75,10 +76,8 @@ def documents_by_source(store: Store, source: Upstream) -> dict[int, Row]:
     return documents
 
 
-def with_texts(
-    store: Store, source: Upstream, rows: Sequence[Row], columns: list[str]
-) -> Iterator[list[tuple[Row, ParsedDocument]]]:
-    """Yields the documents with their parsed contents, in batches of a bounded size."""
+def with_texts(store: Store, source: Upstream, rows: Sequence[Row]) -> Iterator[list[tuple[Row, ParsedDocument]]]:
+    """Yields the documents with the contents that are to be chunked, in batches of a bounded size."""
     if not rows:
         return
     lookup = Lookup(store, source.parsed)
@@ -87,9 +86,16 @@ def with_texts(
         characters += row["characters"]
         if characters >= BATCH_CHARACTERS or stop == len(rows):
             batch = rows[first:stop]
-            contents = lookup.take([one["parsed_id"] for one in batch], columns).to_pylist()
-            yield list(zip(batch, map(parsed_document, contents), strict=True))
+            contents = lookup.take([one["parsed_id"] for one in batch], ["text", "blocks"]).to_pylist()
+            yield list(zip(batch, map(_without_menus, map(parsed_document, contents)), strict=True))
             first, characters = stop, 0
+
+
+def _without_menus(document: ParsedDocument) -> ParsedDocument:
+    content = [block for block in document.blocks if block.kind != "navigation"]
+    if not content or len(content) == len(document.blocks):
+        return document
+    return replace(document, text=document.text[: content[-1].end], blocks=content)
 
 
 def _row(source: Row, document: ParsedDocument, place: int, chunk: Chunk) -> Row:

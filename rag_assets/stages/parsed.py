@@ -34,10 +34,13 @@ _SUMMARY = [name for name in PARSED.names if name not in ("text", "blocks", "pag
 
 
 def parser_fingerprints(settings: BuildSettings) -> dict[str, str]:
-    return {
-        kind.name: fingerprint(kind.name, kind.version, [getattr(settings, name) for name in kind.options])
-        for kind in FORMATS.values()
+    kinds = set(FORMATS.values())
+    own = {
+        kind.name: fingerprint(kind.name, kind.version, [getattr(settings, one) for one in kind.options])
+        for kind in kinds
     }
+    every = fingerprint(own)
+    return {kind.name: fingerprint(own[kind.name], every) if kind.delegates else own[kind.name] for kind in kinds}
 
 
 class ParsedContents:

@@ -99,8 +99,8 @@ def _quotes(units: Sequence[Unit]) -> list[_Quote]:
     return quotes
 
 
-def _section(piece: Candidate) -> tuple[int, str, int | None]:
-    return piece.document, piece.place, piece.table.start if piece.table else None
+def _section(piece: Candidate) -> tuple[int, str, object]:
+    return piece.document, piece.place, (piece.table.start, piece.table.header) if piece.table else None
 
 
 def _heading(piece: Candidate) -> str:
@@ -160,7 +160,8 @@ def _shown(one: _Quote) -> str:
     """Returns the span with its wrapped lines joined. Items, rows and code keep their own lines."""
     parsed, (start, end) = one.candidate.parsed, one.span
     entries = [entry for entry in outline(parsed, start, end) if entry.start < end and start < entry.end]
-    return "\n".join(
+    label = f"{table.label} | " if (table := one.candidate.table) and table.label else ""
+    return label + "\n".join(
         _entry_shown(parsed.text, entry._replace(start=max(start, entry.start), end=min(end, entry.end)))
         for entry in entries
     )

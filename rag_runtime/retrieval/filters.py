@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +83,9 @@ def _values(stored: FieldValue | None) -> Sequence[FieldValue]:
 def _holds(value: FieldValue, name: str, wanted: Any) -> bool:
     if name == "in":
         return any(_holds(value, "eq", one) for one in wanted)
-    text = wanted.isoformat() if isinstance(wanted, date) else str(wanted)
+    # A Mac stores names with their accents apart from their letters, and keyboards type them as one.
+    text = wanted.isoformat() if isinstance(wanted, date) else normalize("NFC", str(wanted))
+    value = normalize("NFC", value) if isinstance(value, str) else value
     if name == "prefix":
         return str(value).startswith(text)
     if isinstance(value, bool):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from rag_assets.chunking.chunkers import CHUNKERS
 from rag_assets.chunking.contract import ChunkOptions, ChunkSource
-from rag_assets.parsing import markdown
 from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.text import markdown
 from rag_runtime.sentences import sentences
 from tests.project import prose
 

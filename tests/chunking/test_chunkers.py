@@ -8,8 +8,8 @@ from rag_assets.chunking import splitters
 from rag_assets.chunking.contract import ChunkOptions, ChunkSource
 from rag_assets.chunking.semantic import semantic
 from rag_assets.chunking.structured import structured
-from rag_assets.parsing import markdown
 from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.text import markdown
 from rag_runtime.document import ParsedDocument
 from rag_runtime.sentences import sentences
 from tests.project import prose

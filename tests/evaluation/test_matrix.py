@@ -142,7 +142,7 @@ def test_too_few_questions_change_nothing(project, instance, monkeypatch):
 
 def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(project, instance, monkeypatch):
     write_set(project, 8)
-    for number in range(8):  # readable only while cp1252 is among the encodings
+    for number in range(8):  # readable only while any encoding is allowed
         note = project.docs / f"{number}/note.txt"
         note.write_bytes(f"{note.read_text()} Ask at the café.".encode("cp1252"))
     project.write(owls=OWLS, **{f"stays{number}": f"Note {number} stays." for number in range(9)})
@@ -154,7 +154,7 @@ def test_the_gate_keeps_worse_settings_back_and_still_publishes_deletions(projec
     summary = launching.reindex(project.request(), instance)
     assert "These 8 lose: q0, q1" in summary.rejection
     assert (summary.documents["removed"], len(project.documents())) == (1, 17)
-    assert "cp1252" in project.store.served().contents.settings["encodings"]
+    assert project.store.served().contents.settings["encodings"] == []
     assert pending(plan(project.request())) is None
 
     project.write(owls=OWLS)

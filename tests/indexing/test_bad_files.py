@@ -80,7 +80,7 @@ def test_a_parser_that_crashes_hangs_or_swells_costs_one_file_and_is_tried_again
 def test_a_fault_of_the_machine_is_not_blamed_on_the_file(project, monkeypatch):
     project.write(owls=OWLS)
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "rag_assets.parsing.plain_text", None)
+        patch.setitem(sys.modules, "rag_assets.parsing.text.plain_text", None)
         assert "cannot run on this machine" in reasons(project.index(replace=True))["owls.txt"]
     assert project.index().documents["added"] == 1
 

@@ -1,12 +1,19 @@
 """Builds small files of every format. `SAMPLES` holds the same content in each."""
 
+import json
+import shutil
+import subprocess
+from functools import cache
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import openpyxl
 import pptx
 import pymupdf
+import pytest
 from PIL import Image
 
 from rag_assets.parsing.contract import ParseOptions
@@ -137,11 +144,52 @@ def _image(kind, pages=1):
     return saved(first, format=kind, dpi=(200, 200), **({"save_all": True, "append_images": rest} if rest else {}))
 
 
+def _html():
+    return "".join(_html_chapters()).encode()
+
+
+def _rst():
+    rule = "====== ===== ====="
+    head, *rows = [f"{one:7}{two:6}{three}" for one, two, three in TABLE]
+    table = "\n".join([rule, head, rule, *rows, rule])
+    return "\n\n".join([f"{TITLE}\n{'=' * 12}", OPENING, f"{SECTION}\n{'-' * 7}", table, CLOSING]).encode()
+
+
+def notebook(*cells):
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}).encode()
+
+
+@cache
+def converted(data, source, target):
+    """Returns the file as LibreOffice saves it in another format."""
+    if not shutil.which("soffice"):
+        pytest.skip("LibreOffice is not installed")
+    with TemporaryDirectory() as folder:
+        Path(folder, f"file.{source}").write_bytes(data)
+        profile = f"-env:UserInstallation={Path(_PROFILE.name).as_uri()}"
+        subprocess.run(
+            ["soffice", profile, "--headless", "--convert-to", target, f"file.{source}"], cwd=folder, check=True
+        )
+        return Path(folder, f"file.{target}").read_bytes()
+
+
+_PROFILE = TemporaryDirectory()
 SAMPLES = {
+    "bmp": lambda: _image("BMP"),
+    "doc": lambda: converted(_docx(), "docx", "doc"),
+    "notebook": lambda: notebook({"cell_type": "markdown", "metadata": {}, "source": _markdown().decode()}),
+    "odp": lambda: converted(_pptx(), "pptx", "odp"),
+    "ods": lambda: converted(SAMPLES["xlsx"](), "xlsx", "ods"),
+    "odt": lambda: converted(_docx(), "docx", "odt"),
+    "ppt": lambda: converted(_pptx(), "pptx", "ppt"),
+    "rst": _rst,
+    "rtf": lambda: converted(_docx(), "docx", "rtf"),
+    "webp": lambda: _image("WEBP"),
+    "xls": lambda: converted(SAMPLES["xlsx"](), "xlsx", "xls"),
     "csv": lambda: _delimited(","),
     "docx": _docx,
     "epub": lambda: epub(_html_chapters()),
-    "html": lambda: "".join(_html_chapters()).encode(),
+    "html": _html,
     "jpeg": lambda: _image("JPEG"),
     "markdown": _markdown,
     "pdf": lambda: _pdf().tobytes(),

@@ -50,7 +50,7 @@ def make_pdf(*pages, title="", outline=()):
 def add_picture(page, rectangle=None):
     picture = pymupdf.Pixmap(pymupdf.csGRAY, (0, 0, 20, 20))
     picture.clear_with(200)
-    page.insert_image(rectangle or page.rect, pixmap=picture, keep_proportion=False)
+    page.insert_image(rectangle or page.rect, pixmap=picture, keep_proportion=False, overlay=False)
 
 
 def photograph(size=(400, 300), seed=0):

@@ -8,18 +8,22 @@ from functools import cache
 import pytest
 
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
-from rag_assets.parsing.formats import FORMATS, format_of
+from rag_assets.parsing.formats import FORMATS, SOURCE_CODE, format_of
 from tests.parsing.format_samples import CLOSING, OPENING, SAMPLES, SECTION, TABLE, TITLE, blocks
 
 BY_NAME = {kind.name: kind for kind in FORMATS.values()}
-IMAGES = {"png", "jpeg", "tiff"}
-GRIDS = {"csv", "tsv", "xlsx"}
-TEXTS = {"csv", "tsv", "html", "markdown", "txt"}  # any beginning of one is a valid file
-PAGE_COUNTS = {"pdf": 2, "pptx": 2, "tiff": 2, "png": 1, "jpeg": 1}
+# These cannot hold a titled report with a table, and have tests of their own.
+OTHERS = {"eml", "msg", "mbox", "json", "xml", *(kind.name for kind in FORMATS.values() if kind.module == SOURCE_CODE)}
+IMAGES = {"png", "jpeg", "tiff", "webp", "bmp"}
+BOOKS = {"xlsx", "xls", "ods"}
+GRIDS = {"csv", "tsv", *BOOKS}
+SLIDES = {"pptx", "ppt", "odp"}
+TEXTS = {"csv", "tsv", "html", "markdown", "txt", "rst"}  # any beginning of one is a valid file
+PAGE_COUNTS = dict.fromkeys(IMAGES, 1) | dict.fromkeys(["pdf", "tiff", *SLIDES], 2)
 
 
 def formats(*, without=()):
-    return pytest.mark.parametrize("name", sorted(set(BY_NAME) - set(without)))
+    return pytest.mark.parametrize("name", sorted(set(SAMPLES) - set(without)))
 
 
 @cache
@@ -39,7 +43,7 @@ def words(text):
 
 
 def test_every_format_has_a_sample():
-    assert set(SAMPLES) == set(BY_NAME)
+    assert set(SAMPLES) == set(BY_NAME) - OTHERS
 
 
 def test_extensions_match_in_any_case():
@@ -48,7 +52,7 @@ def test_extensions_match_in_any_case():
 
 @formats()
 def test_all_text_is_there_once_in_reading_order(name):
-    expected = [*["Survey"] * (name == "xlsx"), TITLE, OPENING, SECTION, *map(" ".join, TABLE), CLOSING]
+    expected = [*["Survey"] * (name in BOOKS), TITLE, OPENING, SECTION, *map(" ".join, TABLE), CLOSING]
     assert words(parsed(name).text) == words(" ".join(expected))
     assert not parsed(name).warnings
 
@@ -74,7 +78,7 @@ def test_a_sentence_is_one_block(name):
 def test_headings(name):
     document = parsed(name)
     assert [text.lstrip("# ") for kind, text in blocks(document) if kind == "heading"] == [TITLE, SECTION]
-    assert [block.level for block in document.blocks if block.kind == "heading"] == [1, 1 if name == "pptx" else 2]
+    assert [block.level for block in document.blocks if block.kind == "heading"] == [1, 1 if name in SLIDES else 2]
 
 
 @formats(without=GRIDS)
@@ -103,7 +107,7 @@ def test_the_same_bytes_give_the_same_document(name):
     assert parsed(name) == BY_NAME[name].parse(sample(name), ParseOptions())
 
 
-@formats()
+@pytest.mark.parametrize("name", BY_NAME)
 @pytest.mark.parametrize("data", [b"", random.Random(0).randbytes(4000)], ids=["empty", "garbage"])
 def test_empty_files_and_garbage_are_refused(name, data):
     with pytest.raises(UnreadableFileError):

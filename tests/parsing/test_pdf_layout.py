@@ -95,12 +95,12 @@ def test_dot_leaders_collapse():
 
 
 @pytest.mark.parametrize("footer", ["{}", "Page {} of 9", "- {} -", "River Trust report | {}"])
-def test_running_headers_and_footers_are_dropped(footer):
+def test_running_headers_and_footers_are_kept_once_and_page_numbers_never(footer):
     pages = [
         [Text(72, 40, "Annual survey"), Text(72, 100, topic), Text(290, 760, footer.format(number))]
         for number, topic in enumerate(TOPICS, 5)
     ]
-    assert read(*pages).text == "\n\n".join(TOPICS)
+    assert read(*pages).text.split("\n\n") == [*TOPICS, "Annual survey", *["River Trust report"] * ("Trust" in footer)]
 
 
 def test_a_repeated_table_header_and_figures_at_the_edge_stay():

@@ -130,4 +130,7 @@ def test_too_many_cells(monkeypatch):
 
 def test_a_header_of_two_rows():
     document = parse(".csv", b"Survey\n,Spring,,Autumn\nBridge,Low,High,Low,High\nNorth,1,2,3,4")
-    assert blocks(document)[1] == ("table_header", "| Spring |  | Autumn\nBridge | Low | High | Low | High")
+    assert blocks(document)[1] == (
+        "table_header",
+        "| Spring | Spring | Autumn | Autumn\nBridge | Low | High | Low | High",
+    )

@@ -1,8 +1,9 @@
 import pytest
 
-from rag_assets.parsing import markdown, plain_text
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.fields import read_fields
+from rag_assets.parsing.text import markdown, plain_text
+from tests.parsing.format_samples import parse
 
 TEXTS = [
     "Le café est très bon – “naïve” coûte 5 €.\nZweite Zeile: Größe.",
@@ -36,10 +37,39 @@ def test_valid_utf8_is_always_utf8(text):
     assert plain_text.parse(text.encode(), ParseOptions()).text == text
 
 
-@pytest.mark.parametrize("data", [bytes(range(256)) * 4, "Привет, это обычный русский текст.".encode("cp1251")])
-def test_other_bytes_are_refused_and_not_guessed(data):
-    with pytest.raises(UnreadableFileError, match="RAG_ENCODINGS"):
-        plain_text.parse(data, ParseOptions())
+def test_binary_data_is_refused():
+    with pytest.raises(UnreadableFileError, match="not text"):
+        plain_text.parse(bytes(range(256)) * 4, ParseOptions())
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [
+        ("Příští schůze výboru se koná ve čtvrtek v knihovně.", "cp1250"),
+        ("Gölün çevresinde bisiklet sürmek ve ateş yakmak yasaktır.", "cp1254"),
+        ("Причал закрыт на ремонт до конца апреля.", "cp1251"),
+        ("Το μουσείο είναι κλειστό κάθε Δευτέρα και τις αργίες.", "cp1253"),
+        ("会議室の予約は前日までにお願いします。", "shift_jis"),
+        ("图书馆周一闭馆，其余时间正常开放。", "gbk"),
+        ("L'école ferme à cinq heures, même en été, près de la forêt.", "mac_roman"),
+    ],
+)
+def test_other_code_pages_are_found_in_every_text_format(text, encoding):
+    for extension, frame in {".txt": "{}", ".md": "{}", ".csv": '"{}"', ".json": '"{}"', ".html": "<p>{}</p>"}.items():
+        assert parse(extension, frame.format(text).encode(encoding)).text == text
+
+
+@pytest.mark.parametrize("price", ["£{}.50", "{} €", "¥{}", "{} °C", "{} µg"])
+@pytest.mark.parametrize("rows", [20, 500])
+def test_a_list_of_prices_from_a_western_spreadsheet_keeps_its_signs(price, rows):
+    text = "Item;Price\n" + "\n".join(
+        f"{['Hat', 'scarf', 'Boots'][at % 3]};{price.format(37 * at + 5)}" for at in range(rows)
+    )
+    assert plain_text.parse(text.encode("cp1252"), ParseOptions()).text == text
+
+
+def test_naming_encodings_rules_out_the_others():
+    assert plain_text.parse("£5 ± 2°".encode("cp1252"), ParseOptions(("cp1252",))).text == "£5 ± 2°"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +128,6 @@ def test_plain_text_headings_are_underlined_or_in_capitals():
     "text, encoding",
     [
         ("Room;Temp\n" + "A;21°C\n" * 20, "cp1252"),
-        ("£5 ± 2°", "cp1252"),
         ("Barn owls hunt.", "utf-16-be"),
         ("Совы охотятся по ночам на мышей.", "utf-16-le"),
     ],
@@ -112,12 +141,9 @@ def test_another_code_page_can_be_named_without_losing_utf8():
         assert plain_text.parse(text.encode(encoding), ParseOptions(("cp1251",))).text == text
 
 
-@pytest.mark.parametrize(
-    "data, reason", [("The café’s sign. ".encode() * 5 + b"\xa35", "not sound text"), (b"{\\rtf1\\ansi x}", "RTF")]
-)
-def test_damaged_or_mislabelled_text_is_refused(data, reason):
-    with pytest.raises(UnreadableFileError, match=reason):
-        plain_text.parse(data, ParseOptions())
+def test_mislabelled_text_is_refused():
+    with pytest.raises(UnreadableFileError, match="RTF"):
+        plain_text.parse(b"{\\rtf1\\ansi x}", ParseOptions())
 
 
 @pytest.mark.parametrize("opening", ["---\n---\n", "---\n\n"])

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.markup.parts import Part, assemble
-from rag_assets.parsing.markup.web_page import read_page
+from rag_assets.parsing.markup.web.page import decode_page, read_page
 from rag_runtime.document import ParsedDocument
 
 _ENCRYPTION = "META-INF/encryption.xml"
@@ -33,11 +33,12 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
                 warnings.append(f"Section {number} of {len(spine)} is missing. Download the book again.")
                 continue
             try:
-                page = read_page(archive.read(path), options)
+                page = read_page(decode_page(archive.read(path), options))
             except UnreadableFileError as error:
                 warnings.append(f"Section {number} of {len(spine)} was not read. {error}")
             else:
                 parts += page.parts
+                warnings += page.warnings
                 has_pictures |= page.has_pictures
         return assemble(parts, package.findtext(".//{*}title") or "", warnings, has_pictures=has_pictures)
 

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from docling_core.types.doc.common.content_layer import ContentLayer
-from docling_core.types.doc.common.formatting import Script
 from docling_core.types.doc.document import DoclingDocument
 from docling_core.types.doc.items.code import CodeItem
 from docling_core.types.doc.items.group import InlineGroup, ListGroup
@@ -15,7 +14,9 @@ from docling_core.types.doc.items.table.table_data import RichTableCell
 from docling_core.types.doc.items.text import ListItem, SectionHeaderItem, TextItem, TitleItem
 
 from rag_assets.parsing.builder import row_text
-from rag_assets.parsing.markup.parts import Part
+from rag_assets.parsing.headers import LONGEST_REPEATED, Row, figures, header_depth, spread
+from rag_assets.parsing.markup.parts import Part, marks_in, without_marks
+from rag_runtime.document import BlockKind
 
 # A cell this long with a heading or a table in it is a column of the page, not a value.
 SHORTEST_LAYOUT_CELL = 500
@@ -62,12 +63,7 @@ class ItemReader:
         return [child.resolve(self._document) for child in item.children]
 
     def _inline_text(self, group: InlineGroup) -> str:
-        text = ""
-        for run in self._children(group):
-            if isinstance(run, TextItem):
-                is_raised = run.formatting and run.formatting.script == Script.SUPER
-                text += exponent_mark(text, run.text) * bool(is_raised) + run.text
-        return text
+        return "".join(run.text for run in self._children(group) if isinstance(run, TextItem))
 
     def _text_part(self, item: TextItem, text: str) -> Part:
         if isinstance(item, TitleItem):
@@ -85,28 +81,33 @@ class ItemReader:
         if len(cells) == 1 or any(map(_is_layout, contents)):
             yield from (part for parts in contents for part in parts)
             return
-        rows: dict[int, dict[int, str]] = defaultdict(dict)
-        body_rows = set()
+        grid: dict[int, Row] = defaultdict(dict)
+        body_rows, pictures = set(), []
         for cell, parts in zip(cells, contents, strict=True):
-            if (text := " ".join(part.text for part in parts)).strip():
-                # A merged cell is written once, where it starts.
-                rows[cell.start_row_offset_idx].setdefault(cell.start_col_offset_idx, text)
-                if not cell.column_header:
-                    body_rows.add(cell.start_row_offset_idx)
-        columns = sorted(set().union(*rows.values()))
-        lines = [row_text(rows[row].get(column, "") for column in columns) for row in sorted(rows)]
-        header = sum(row < min(body_rows, default=1) for row in rows) if len(rows) > 1 else 0
-        yield Part("table_header", "\n".join(lines[:header]))
-        yield Part("table_rows", "\n".join(lines[header:]))
+            whole = " ".join(part.text for part in parts)
+            if whole != (text := without_marks(whole)):
+                pictures.append(Part("paragraph", marks_in(whole)))
+            if text.strip():
+                # A cell that is merged down belongs to each of its rows. One merged across is written where it starts.
+                top, column = cell.start_row_offset_idx, cell.start_col_offset_idx
+                for row in range(top, cell.end_row_offset_idx if len(text) <= LONGEST_REPEATED else top + 1):
+                    grid[row].setdefault(column, text.strip())
+                body_rows |= {top} if not cell.column_header else set()
+        starts = {cell.start_row_offset_idx for cell in cells}
+        numbers, columns = sorted(starts.intersection(grid)), sorted(set().union(*grid.values()))
+        places = {column: place for place, column in enumerate(columns)}
+        rows = [{places[column]: text for column, text in grid[number].items()} for number in numbers]
+        stated = sum(number < min(body_rows, default=1) for number in numbers) if len(rows) > 1 else 0
+        names_figures = len(rows) > 2 and len(rows[0]) > 2 and not figures(rows[0]) and any(map(figures, rows[1:3]))
+        depth = header_depth(rows, stated or names_figures)
+        for kind, own in (("table_header", spread(rows[:depth])), ("table_rows", rows[depth:])):
+            lines = (row_text(row.get(place, "") for place in range(max(row) + 1)) for row in own)
+            yield Part(cast(BlockKind, kind), "\n".join(lines))
+        yield from pictures
 
     def _cell_parts(self, cell: Any) -> list[Part]:
         parts = list(self.parts(cell.ref.resolve(self._document))) if isinstance(cell, RichTableCell) else []
         return parts or [Part("paragraph", cell.text)]
-
-
-def exponent_mark(before: str, raised: str) -> str:
-    """Without it, ten to the sixth would read as 106."""
-    return "^" if before[-1:].isdigit() and raised.lstrip("-−+")[:1].isdigit() else ""
 
 
 def _is_layout(parts: list[Part]) -> bool:

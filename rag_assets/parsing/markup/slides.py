@@ -1,4 +1,4 @@
-"""PPTX. A slide is a page, and its title a heading."""
+"""Reads PPTX. A slide is a page, and its title a heading."""
 
 import re
 from collections import defaultdict
@@ -11,10 +11,12 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 
 from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.contract import ParseOptions
-from rag_assets.parsing.drawing_text import drawing_paragraphs
+from rag_assets.parsing.drawing_text import drawing_paragraphs, rewrite_as_shown
+from rag_assets.parsing.inline import omissions
 from rag_assets.parsing.markup.backends import ARCHIVE_LIMITS, start_backend
 from rag_assets.parsing.markup.items import ItemReader
-from rag_assets.parsing.markup.parts import Part, assemble, missed_paragraphs
+from rag_assets.parsing.markup.parts import Part, Pictures, assemble, missed_paragraphs, slide_parts
+from rag_assets.parsing.markup.slide_visibility import unseen_runs
 from rag_runtime.document import ParsedDocument
 
 _FURNITURE = ".//p:sp[p:nvSpPr/p:nvPr/p:ph[@type='sldNum' or @type='dt' or @type='hdr']]"
@@ -29,6 +31,11 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         slides = list(backend.pptx_obj.slides)
         has_pictures = any(slide.element.xpath(".//a:blip") for slide in slides)
         embedding = [str(page) for page, slide in enumerate(slides, 1) if slide.element.xpath(".//p:oleObj")]
+        pictures, looks, size = Pictures(), set(), (backend.pptx_obj.slide_width, backend.pptx_obj.slide_height)
+        marks = ["".join(map(pictures.mark, _pictures(slide))) for slide in slides]
+        for slide in slides:
+            looks |= rewrite_as_shown(slide.element, set(unseen_runs(slide, *size)))
+            looks |= rewrite_as_shown(slide.notes_slide.element, ()) if slide.has_notes_slide else set()
         paragraphs = [_cleaned_paragraphs(slide) for slide in slides]
 
         document = backend.convert()
@@ -41,13 +48,18 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         for index in range(len(slides)):
             found = [part for group in groups[index] for part in reader.parts(group)]
             found += [Part("paragraph", text) for text in missed_paragraphs(paragraphs[index], found)]
-            # The title comes first wherever it is placed, and as one heading however many lines it has.
-            heading = Part("heading", " ".join(part.text for part in found if part.kind == "heading"), 1)
-            found = [heading, *(part for part in found if part.kind != "heading")]
-            parts += [part._replace(page=index + 1) for part in found]
+            parts += slide_parts([*found, Part("paragraph", marks[index])], index + 1)
         title = (parts[0].text if parts else "") or backend.pptx_obj.core_properties.title.replace(_DEFAULT_TITLE, "")
         warning = f"Objects embedded in slide {', '.join(embedding)} were not read. Save them beside it."
-        return assemble(parts, title, [warning] * bool(embedding), has_pictures=has_pictures, page_count=len(slides))
+        warnings = [warning] * bool(embedding) + omissions(looks)
+        return assemble(
+            parts, title, warnings, has_pictures=has_pictures, page_count=len(slides), pictures=(pictures, options)
+        )
+
+
+def _pictures(slide: Any) -> list[bytes]:
+    links = (slide.part.rels.get(name) for name in slide.element.xpath(".//p:pic//a:blip/@r:embed"))
+    return [link.target_part.blob for link in links if link and not link.is_external]
 
 
 def _cleaned_paragraphs(slide: Any) -> list[list[str]]:

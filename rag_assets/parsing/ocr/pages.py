@@ -2,7 +2,7 @@
 
 import subprocess
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ class Scan(NamedTuple):
     zoom: float
 
 
-def can_ocr(builder: DocumentBuilder, options: ParseOptions, numbers: Sequence[int]) -> bool:
-    """If not, the pages are reported."""
+def can_ocr(builder: DocumentBuilder, options: ParseOptions, what: str) -> bool:
+    """Returns whether OCR can run, and otherwise reports that `what` stays unread."""
     missing = tools.missing_languages(options.ocr_languages) if options.ocr else None
     if missing == []:
         return True
@@ -45,23 +45,31 @@ def can_ocr(builder: DocumentBuilder, options: ParseOptions, numbers: Sequence[i
     else:
         packs = " ".join(f"tesseract-ocr-{name.replace('_', '-')}" for name in missing)
         remedy = f"Tesseract lacks {', '.join(missing)}. Correct RAG_OCR_LANGUAGES, or add it (apt install {packs})"
-    builder.warnings.append(f"OCR is needed for {page_list(numbers)}, but {remedy}, and index again.")
+    builder.warnings.append(f"OCR is needed for {what}, but {remedy}, and index again.")
     if options.ocr:
         builder.awaits.add(tools.ocr_tool(options.ocr_languages))
     return False
 
 
 def read_scans(
-    builder: DocumentBuilder, options: ParseOptions, numbers: Sequence[int], render: Callable[[int], Picture | None]
+    builder: DocumentBuilder,
+    options: ParseOptions,
+    numbers: Sequence[int],
+    render: Callable[[int], Picture | None],
+    inset: Callable[[Collection[int]], str] | None = None,
 ) -> list[Scan]:
-    """`render` is called on this thread only, and gives None for a page that it has reported itself."""
-    if not numbers or not can_ocr(builder, options, numbers):
+    """Reads whole pages or, given `inset` to name them in a warning, upright pictures within pages.
+
+    `render` is called on this thread only, and gives None for one that it has reported itself.
+    """
+    named = inset or page_list
+    if not numbers or not can_ocr(builder, options, named(numbers)):
         return []
     scans: list[Scan] = []
     unread = set(numbers)
     faults = 0
     try:
-        for number, picture, future in _started(options, numbers, render):
+        for number, picture, future in _started(options, numbers, render, is_upright=bool(inset)):
             if picture and future:
                 try:
                     reading, faults = future.result(), 0
@@ -75,11 +83,11 @@ def read_scans(
         pass  # it died when asked for its version, so every page is unread
     if doubtful := [scan.number for scan in scans if scan.reading.doubtful and scan.reading.lines]:
         builder.warnings.append(
-            f"OCR could not make out all of {page_list(doubtful)}. Check RAG_OCR_LANGUAGES, or scan it more sharply."
+            f"OCR could not make out all of {named(doubtful)}. Check RAG_OCR_LANGUAGES, or scan it more sharply."
         )
     if unread:
         builder.incomplete = True
-        builder.warnings.append(f"Tesseract failed or was killed on {page_list(unread)}. A later run will try again.")
+        builder.warnings.append(f"Tesseract failed or was killed on {named(unread)}. A later run will try again.")
     return scans
 
 
@@ -92,17 +100,17 @@ def report_textless(builder: DocumentBuilder, numbers: Sequence[int]) -> None:
 
 
 def _started(
-    options: ParseOptions, numbers: Sequence[int], render: Callable[[int], Picture | None]
+    options: ParseOptions, numbers: Sequence[int], render: Callable[[int], Picture | None], *, is_upright: bool
 ) -> Iterator[tuple[int, Picture | None, Future[Reading] | None]]:
     """Renders only just ahead of Tesseract, so that few pictures are in memory."""
     languages = "+".join(tools.language_names(options.ocr_languages))
     cache = ResultCache(options.cache, "ocr", VERSION, languages, tools.ask_tesseract("--version").partition("\n")[0])
 
     def read(image: Image) -> Reading:
-        pixels = pixel_digest(image)
+        pixels = pixel_digest(image) + " upright" * is_upright
         if cached := cache.get(pixels):
             return Reading.from_json(cached)
-        cache.put(pixels, reading := read_picture(image, languages))
+        cache.put(pixels, reading := read_picture(image, languages, is_upright))
         return reading
 
     threads = min(core_count(), _MOST_THREADS)

@@ -35,11 +35,11 @@ class Reading(NamedTuple):
         return cls([[Word(*word) for word in line] for line in value[0]], *value[1:])
 
 
-def read_picture(image: Image.Image, languages: str) -> Reading:
-    """The image is greyscale."""
+def read_picture(image: Image.Image, languages: str, is_upright: bool = False) -> Reading:
+    """Reads a greyscale image, and finds which way up it is unless that is known."""
     if not _ink(image).any():
         return Reading([])
-    turn, lines = _upright(image, languages)
+    turn, lines = (0, read_lines(image, languages)) if is_upright else _upright(image, languages)
     image = image.rotate(-turn, expand=True)
     lines = lines or read_lines(image, languages, ONE_BLOCK)  # a word or two do not pass for a page
     is_text = _sure_share(lines) > 0.4 and _sure_length(lines) > 20

@@ -8,7 +8,7 @@ UNKNOWN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ue000-\uf8ff\uff
 UNSPACED_SCRIPT = re.compile("[\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff]")
 BULLETS = "•◦▪▫■□●○‣⁃∙·♦◆❖➢►▶✓✔"
 
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]|\xad(?!\\s*$)")
 _SYMBOL_FONT_BULLET = re.compile("^\\s*[\uf000-\uf0ff](?![\uf000-\uf0ff])")
 _LIGATURES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
@@ -27,7 +27,7 @@ def clean(text: str) -> str:
 
 
 def is_right_to_left(text: str) -> bool:
-    return not text.isascii() and 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
 
 
 def ends_sentence(text: str) -> bool:

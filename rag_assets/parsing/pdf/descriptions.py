@@ -7,15 +7,13 @@ import pymupdf
 
 from rag_assets.parsing.ocr.reading import Reading
 from rag_assets.parsing.pdf.figures import find_figures, is_mathematical
-from rag_assets.parsing.pdf.page import Description, Page
+from rag_assets.parsing.pdf.page import Inset, Page
 from rag_assets.parsing.pdf.rendering import render_figure
 from rag_assets.parsing.result_cache import pixel_digest
 from rag_assets.parsing.vision import EQUATIONS, FIGURE, Describer
 
 
-def describe_page(
-    describer: Describer, source: pymupdf.Page, page: Page, scan: Reading | None
-) -> Iterator[Description]:
+def describe_page(describer: Describer, source: pymupdf.Page, page: Page, scan: Reading | None) -> Iterator[Inset]:
     if scan and not scan.is_picture:
         return
     wanted = [(box, pixels, FIGURE) for box, pixels in find_figures(source, page)]
@@ -26,4 +24,4 @@ def describe_page(
     for box, pixels, prompt in wanted:
         render = partial(render_figure, source, box)
         if text := describer.describe(page.number, pixels or pixel_digest(render()), render, prompt):
-            yield Description(text, box)
+            yield Inset(text, box)

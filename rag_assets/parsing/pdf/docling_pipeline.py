@@ -11,7 +11,7 @@ from typing import Any
 from rag_assets.parsing.builder import DocumentBuilder, Piece
 from rag_assets.parsing.markup.parts import Part
 from rag_assets.parsing.page_list import page_list
-from rag_assets.parsing.pdf.layout import write_descriptions, write_pages
+from rag_assets.parsing.pdf.layout import write_insets, write_pages
 from rag_assets.parsing.pdf.page import Page
 from rag_runtime.errors import RagError
 
@@ -60,7 +60,7 @@ def write_with_docling(builder: DocumentBuilder, data: bytes, pages: Sequence[Pa
         for page in run:
             for part, pieces in placed[page.number]:
                 builder.add_pieces(part.kind, pieces, level=part.level)
-            write_descriptions(builder, page.number, page.descriptions)
+            write_insets(builder, page.number, page.insets)
     if missed := {page.number for page in pages if page.lines} - laid_out - set(scanned):
         builder.warnings.append(f"docling found no text on {page_list(missed)}, so the default parser was used there.")
 

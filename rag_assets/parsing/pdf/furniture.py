@@ -1,8 +1,9 @@
-"""Drops running headers, running footers and page numbers."""
+"""Takes running headers, running footers and watermarks out of the text, and keeps each one once, set apart."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rag_assets.parsing.pdf.page import Line, Page
@@ -17,6 +18,7 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:of|/|von|de|sur) ?\d{1,4})?[-–— ]*",
     re.IGNORECASE,
 )
+_PAGE_MENTION = re.compile(r"\b(?:page|seite) \d+(?: ?(?:of|/|von) ?\d+)?|^\d{1,4}\s|\s\d{1,4}$", re.IGNORECASE)
 
 
 class _EdgeRow(NamedTuple):
@@ -49,8 +51,58 @@ def drop_furniture(pages: Sequence[Page], body_size: float) -> None:
             if row.set_apart:
                 dropped.update(map(id, pending))
     if len(dropped) < sum(len(page.lines) for page in pages):  # else the repeated text is all that the file says
-        for page in pages:
-            page.lines = [line for line in page.lines if id(line) not in dropped]
+        _set_apart(pages, dropped)
+    marks = {id(line) for page in pages for line in _watermarks(page, body_size)}
+    for page in pages if marks else ():
+        page.turned += [line for line in page.lines if id(line) in marks]
+        page.lines = [line for line in page.lines if id(line) not in marks]
+    stamps = Counter(
+        text for page in pages for text in {line.text for line in page.turned if line.size > 2 * body_size}
+    )
+    for page in reversed(pages):
+        stamps.subtract({line.text for line in page.turned if line.size > 2 * body_size})
+        page.turned = [line for line in page.turned if line.size <= 2 * body_size or not stamps[line.text]]
+
+
+def _set_apart(pages: Sequence[Page], furniture: set[int]) -> None:
+    """Keeps the first of each, unless it is a page number or only repeats the text, as a chapter's name does."""
+    texts = Counter(line.text for page in pages for line in page.lines if id(line) in furniture)
+    known = {
+        _words(line.text) for page in pages for line in page.lines if id(line) not in furniture and len(line.text) < 90
+    }
+    for page in pages:
+        for line in (line for line in page.lines if id(line) in furniture):
+            # What changes from page to page is the page's number.
+            text = line.text if texts[line.text] > 1 else _PAGE_MENTION.sub("", line.text).strip(" |·•–—-,")
+            key = _words(text if texts[line.text] > 1 else _NUMBER.sub("", text))
+            if key and key not in known and not _PAGE_NUMBER.fullmatch(line.text):
+                known.add(key)
+                page.running.append(replace(line, text=text))
+        page.lines = [line for line in page.lines if id(line) not in furniture]
+
+
+def _words(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _watermarks(page: Page, body_size: float) -> Iterator[Line]:
+    """Yields the level lines that are printed across others, or are huge and faint."""
+    for line in page.lines:
+        if (line.faint or line.size > 2 * body_size) and 2 < len(line.text) < 80:
+            top, width = line.baseline - 0.7 * line.size, line.x1 - line.x0
+            crossed = (
+                other
+                for other in page.lines
+                if top < other.baseline - 0.35 * other.size < line.baseline and other.text != line.text
+                if min(other.x1, line.x1) - max(other.x0, line.x0) > 0.5 * min(width, other.x1 - other.x0)
+            )
+            is_huge = (
+                line.faint and line.size > 3 * body_size and len(page.lines) > 5 and line.baseline > page.height / 3
+            )
+            if is_huge or any(
+                other.size < line.size or not other.faint for other in crossed if other.size < 1.2 * line.size
+            ):
+                yield line
 
 
 def _edge_rows(page: Page, rows: list[list[Line]], at_top: bool, body_size: float) -> list[_EdgeRow]:

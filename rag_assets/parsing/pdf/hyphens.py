@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from rag_assets.parsing.pdf.characters import SOFT_HYPHEN, UNSPACED_SCRIPT
+from rag_runtime.english.lexicon import is_ordinary
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HEAD = re.compile(r"[^\W\d_]+$")
 _TAIL = re.compile(r"[^\W\d_]+")
 _HYPHENS = ("-", "‐")
+_ENDINGS = ("able", "ability", "less", "ness", "ship", "wise", "ion", "ions", "led", "ted", "red", "ring", "ting")
+_PREFIXES = ("ex", "co", "non", "anti", "semi")
 _CONJUNCTIONS = {"and", "or", "to", "und", "oder"}  # "short- and long-term"
 
 
@@ -57,5 +60,11 @@ class LineJoiner:
         in_compound = line[: -len(head) - 1].endswith("-") or following[len(tail) :].startswith("-")
         case_changes = after[0][0].isupper() != before[0][-1].isupper()
         both_words = min(len(head), len(tail)) > 2 and head in self._words and tail in self._words
-        belongs = len(head) == 1 or in_compound or case_changes or both_words or not self._breaks_words
+        # English breaks "maintenance" and has no "parttime".
+        is_compound = not is_ordinary(head + tail) and _is_word(tail) and (_is_word(head) or head in _PREFIXES)
+        belongs = is_compound or len(head) == 1 or in_compound or case_changes or both_words or not self._breaks_words
         return line if belongs else line[:-1]
+
+
+def _is_word(part: str) -> bool:
+    return len(part) > 2 and is_ordinary(part) and part not in _ENDINGS

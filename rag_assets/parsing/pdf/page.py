@@ -1,11 +1,12 @@
 """Positioned lines: all that layout knows of a page, whether they come from a text layer or from OCR."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rag_assets.parsing.builder import Rectangle
+from rag_runtime.document import BlockKind
 
 
 @dataclass(slots=True)
@@ -21,13 +22,15 @@ class Line:
     box: Rectangle  # on the page as it is displayed
     bold: bool = False  # throughout
     monospaced: bool = False  # throughout
+    faint: bool = False  # pale, or seen through
 
 
-class Description(NamedTuple):
-    """What a model wrote about part of a page."""
+class Inset(NamedTuple):
+    """Holds a block that has a place on a page and is not laid out with it: a comment, or what a picture says."""
 
     text: str
     box: Rectangle  # on the page as it is displayed
+    kind: BlockKind = "generated"
 
 
 @dataclass(slots=True)
@@ -35,14 +38,19 @@ class Page:
     number: int
     height: float
     lines: list[Line]  # in the order they were drawn
-    turned: list[Line] = field(default_factory=list)  # at an angle to the rest: axis labels, stamps
+    turned: list[Line] = field(default_factory=list)  # apart from the rest: axis labels, stamps, watermarks
+    running: list[Line] = field(default_factory=list)  # the headers and footers that first appear here
     garbled: int = 0  # characters left out because their font does not say what they are
     turn: int = 0  # degrees clockwise that set the displayed page's text upright
-    descriptions: list[Description] = field(default_factory=list)
+    insets: list[Inset] = field(default_factory=list)
+    rules: Sequence[Rectangle] = ()  # drawn lines, if they run both ways; positioned as the lines of text are
+    unmapped: list[Rectangle] = field(default_factory=list)  # where the garbled lines are, as displayed
+    pictures: list[Rectangle] = field(default_factory=list)  # as displayed
+    left_out: set[str] = field(default_factory=set)  # the looks of its text that is not among the lines
 
     @property
     def is_empty(self) -> bool:
-        return not (self.lines or self.turned or self.descriptions)
+        return not (self.lines or self.turned or self.insets)
 
 
 class OutlineEntry(NamedTuple):

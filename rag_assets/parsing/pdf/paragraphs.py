@@ -9,6 +9,7 @@ from typing import Literal
 from rag_assets.parsing.pdf.characters import BULLETS, SOFT_HYPHEN, ends_sentence, is_right_to_left
 from rag_assets.parsing.pdf.page import Line
 from rag_assets.parsing.pdf.rows import LIST_MARKER, Row
+from rag_assets.parsing.pdf.tables import Table
 
 CAPTION = re.compile(r"(?:Table|Figure|Fig\.|Chart|Listing|Abbildung|Tabelle) ?[A-Z]?\d", re.IGNORECASE)
 
@@ -25,6 +26,7 @@ class Section:
     breaks: set[int] = field(default_factory=set)  # the rows that start on a new line
     runs_on: bool = False  # its last row reaches the edge of the column
     opens_region: bool = False
+    table: Table | None = None
 
     @property
     def text(self) -> str:

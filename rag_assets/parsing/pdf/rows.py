@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import inf
 from operator import attrgetter
 
 from rag_assets.parsing.pdf.characters import BULLETS, SOFT_HYPHEN, is_right_to_left
-from rag_assets.parsing.pdf.page import Line, enclosing
+from rag_assets.parsing.pdf.page import Line
 
 LIST_MARKER = re.compile(rf"[{BULLETS}]|(?:[-–—*o]|\(?(?:\d{{1,2}}|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d{{1,3}}\])(?= |$)")
 FIGURE = re.compile(r"[-–−+(~$€£¥ ]*(?:\d[\d.,]*|\.\d+|[-–—−]+|n/?[am]|N/?[AM])[ %)x*]*(?:\(\w\)|\^\d+|bps|pts)?")
@@ -29,23 +30,25 @@ class Row:
 
 def group_by_baseline(lines: Iterable[Line]) -> list[list[Line]]:
     groups: list[list[Line]] = []
-    anchor = None
+    baseline, size = -inf, 0.0  # of the largest line in the last group
     for line in sorted(lines, key=attrgetter("baseline")):
         # A raised or lowered small line belongs with its larger neighbour, but a drop capital spans several rows.
-        small, large = sorted((line.size, anchor.size)) if anchor else (0.0, 0.0)
-        if anchor and line.baseline - anchor.baseline < min(0.48 * large, 0.8 * small):
+        small, large = (line.size, size) if line.size < size else (size, line.size)
+        drop = line.baseline - baseline
+        if drop < 0.48 * large and drop < 0.8 * small:
             groups[-1].append(line)
-            anchor = line if line.size > anchor.size else anchor
+            if line.size <= size:
+                continue
         else:
             groups.append([line])
-            anchor = line
+        baseline, size = line.baseline, line.size
     return [sorted(group, key=attrgetter("x0")) for group in groups]
 
 
 def make_row(lines: list[Line]) -> Row:
     cells = _cells(lines) if len(lines) > 1 else lines
     line = joined(cells)
-    has_leader = not line.monospaced and bool(_LEADER.search(line.text))
+    has_leader = not line.monospaced and sum(map(line.text.count, ".·…")) > 3 and bool(_LEADER.search(line.text))
     if has_leader:
         cells = [part for cell in cells for part in _without_leader(cell)] or cells
         line = replace(joined(cells), x1=line.x1)
@@ -59,9 +62,8 @@ def joined(lines: list[Line], separator: str = " ") -> Line:
         return lines[0]
     main = max(lines, key=lambda line: len(line.text))
     texts = [line.text for line in lines]
-    box = main.box
-    for line in lines:
-        box = enclosing(box, line.box)
+    x0s, y0s, x1s, y1s = zip(*[line.box for line in lines], strict=True)
+    box = min(x0s), min(y0s), max(x1s), max(y1s)
     text = separator.join(reversed(texts) if is_right_to_left("".join(texts)) else texts)
     worded = [line for line in lines if len(line.text) > 1] or lines
     bold, monospaced = all(line.bold for line in worded), all(line.monospaced for line in worded)

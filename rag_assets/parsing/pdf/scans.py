@@ -1,6 +1,7 @@
 """Decides, page by page, whether the text layer misses what the page shows, and what to keep of it after OCR."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 import pymupdf
@@ -37,13 +38,13 @@ def with_ocr(page: Page, scan: Scan) -> Page:
         words = _words(seen)
         # Codes and abbreviations look scrambled too, but then OCR sees the same.
         is_confirmed = not page.garbled and len(words & _words(page)) > len(words) / 3
-        return page if is_confirmed or seen.is_empty else seen
+        return page if is_confirmed or seen.is_empty else replace(seen, insets=page.insets, left_out=page.left_out)
     seen = positioned(scan.reading, page.number, scan.pixels, scan.zoom, page)
     if seen.is_empty:
         return page
     (seen.lines if seen.turn == page.turn else seen.turned).extend(page.lines)
     seen.turned += page.turned
-    return seen
+    return replace(seen, insets=page.insets, left_out=page.left_out)
 
 
 def _length_inside_margins(page: Page) -> int:

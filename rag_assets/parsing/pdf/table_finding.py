@@ -54,7 +54,7 @@ def _end(rows: list[Row], start: int) -> int:
         if gap > _MAX_GAP or row.level or line.size > 1.3 * last.line.size:
             break
         if _has_cells(row):
-            if seen_amounts and gap > 1.9 and _heads_columns(row, left):
+            if seen_amounts and gap > 1.9 and _heads_columns(row, left) and not _is_sparse_row(rows[start], row):
                 break
             end, last, left, labels = index + 1, row, min(left, line.x0), 0
             seen_amounts = seen_amounts or has_amounts(row)
@@ -72,6 +72,12 @@ def _end(rows: list[Row], start: int) -> int:
     return end
 
 
+def _is_sparse_row(header: Row, row: Row) -> bool:
+    return (
+        not row.line.bold and not _YEAR.search(row.line.text) and not has_amounts(header) and lie_under(header, [row])
+    )
+
+
 def _heads_columns(row: Row, left: float) -> bool:
     if has_amounts(row):
         return False
@@ -86,7 +92,13 @@ def _is_table(rows: list[Row]) -> bool:
         any(_line_up(one, other) for one in above.cells[1:][-8:] for other in below.cells[1:][-8:])
         for above, below in pairwise(rows)
     )
-    return aligned >= (len(rows) - 1) / 3
+    return aligned >= (len(rows) - 1) / 3 or (len(rows) > 2 and lie_under(rows[0], rows[1:]))
+
+
+def lie_under(header: Row, rows: list[Row]) -> bool:
+    """Returns whether every cell of the rows lines up with one of a header's three or more."""
+    names = header.cells[:40]
+    return len(names) > 2 and all(any(_line_up(name, cell) for name in names) for row in rows for cell in row.cells)
 
 
 def _line_up(one: Line, other: Line) -> bool:

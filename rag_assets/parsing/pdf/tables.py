@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import Counter
+from dataclasses import dataclass
 from itertools import pairwise
 
 from rag_assets.parsing.pdf.page import Line
 from rag_assets.parsing.pdf.rows import Row
-from rag_assets.parsing.pdf.table_finding import has_amounts, is_amount
+from rag_assets.parsing.pdf.table_finding import has_amounts, is_amount, lie_under
 
 Record = list[list[Line]]  # one row of the table: for each column, the printed lines of its cell
 _Column = tuple[float, float]
@@ -16,9 +17,36 @@ _MAX_HEADER_ROWS = 9
 _DIGIT = re.compile(r"\d")
 
 
-def arrange(rows: list[Row]) -> tuple[list[Record], list[Record]]:
+@dataclass
+class Table:
+    header: list[Record]
+    body: list[Record]
+    columns: list[_Column]
+    has_sure_header: bool = True  # else its first row may be data, which only comes first on its page
+
+    def take_up(self, rest: "Table") -> bool:
+        """Adds the rows of a table on the next page, if that is more of this one. Returns whether it was."""
+        lines_up = len(rest.columns) == len(self.columns) and all(
+            one[0] < other[1] and other[0] < one[1] for one, other in zip(self.columns, rest.columns, strict=True)
+        )
+        is_repeated = _texts(rest.header) == _texts(self.header)
+        if not (self.header and lines_up) or (rest.header and rest.has_sure_header and not is_repeated):
+            return False
+        self.body += rest.body if is_repeated else rest.header + rest.body
+        return True
+
+
+def _texts(records: list[Record]) -> list[str]:
+    return [line.text for record in records for cell in record for line in cell]
+
+
+def arrange(rows: list[Row]) -> Table:
     count = _header_length(rows)
-    columns = _columns(rows[count:])
+    # Where no row is full, only the header shows every column.
+    is_sparse = (
+        count == 1 and len(rows[0].cells) > max(len(row.cells) for row in rows[1:]) and lie_under(rows[0], rows[1:])
+    )
+    columns = _columns(rows[0 if is_sparse else count :])
     body: list[Record] = []
     for above, row in pairwise([rows[count], *rows[count:]]):
         record = _placed(row.cells, columns)
@@ -26,7 +54,7 @@ def arrange(rows: list[Row]) -> tuple[list[Record], list[Record]]:
             _extend(body[-1], record)
         else:
             body.append(record)
-    return _header(rows[:count], columns), body
+    return Table(_header(rows[:count], columns), body, columns)
 
 
 def _header_length(rows: list[Row]) -> int:

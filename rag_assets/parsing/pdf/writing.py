@@ -3,12 +3,12 @@
 import re
 
 from rag_assets.parsing.builder import DocumentBuilder, Piece
-from rag_assets.parsing.pdf.characters import SOFT_HYPHEN
+from rag_assets.parsing.pdf.characters import SOFT_HYPHEN, is_right_to_left
 from rag_assets.parsing.pdf.hyphens import LineJoiner
 from rag_assets.parsing.pdf.page import Line, enclosing
 from rag_assets.parsing.pdf.paragraphs import Section
 from rag_assets.parsing.pdf.rows import FIGURE
-from rag_assets.parsing.pdf.tables import Record, arrange
+from rag_assets.parsing.pdf.tables import Record
 from rag_runtime.document import CELL_SEPARATOR
 
 _MAX_INDENT = 40
@@ -16,8 +16,10 @@ _LOOSE_SIGN = re.compile(r"(?<=[$€£¥(]) | (?=[%)])")
 
 
 def write_section(builder: DocumentBuilder, section: Section, joiner: LineJoiner) -> None:
-    if section.kind == "table":
-        header, body = arrange(section.rows)
+    if section.table:
+        header, body = section.table.header, section.table.body
+        if is_right_to_left("".join(row.line.text for row in section.rows[:20])):
+            header, body = (_mirrored(records, len(section.table.columns)) for records in (header, body))
         builder.add_pieces("table_header", [piece for record in header for piece in _record(record, joiner)])
         builder.add_pieces("table_rows", [piece for record in body for piece in _record(record, joiner)])
     elif section.kind == "code":
@@ -26,6 +28,10 @@ def write_section(builder: DocumentBuilder, section: Section, joiner: LineJoiner
         builder.add_pieces("heading", _prose(section, set(), joiner), level=section.level)
     else:
         builder.add_pieces("paragraph", _prose(section, section.breaks, joiner))
+
+
+def _mirrored(records: list[Record], width: int) -> list[Record]:
+    return [[*[[]] * (width - len(record)), *reversed(record)] for record in records]
 
 
 def _prose(section: Section, breaks: set[int], joiner: LineJoiner) -> list[Piece]:
@@ -54,13 +60,13 @@ def _record(record: Record, joiner: LineJoiner) -> list[Piece]:
     for cell in record:
         for after, line in enumerate(cell, 1):
             text = " ".join(line.text.split())
-            text = _LOOSE_SIGN.sub("", text) if FIGURE.fullmatch(text) else text
+            text = _LOOSE_SIGN.sub("", text) if " " in text and FIGURE.fullmatch(text) else text
             text = joiner.ending(text, cell[after].text) if after < len(cell) else text
             if not pieces:
                 pieces.append(_piece(separators.lstrip() + text, line))
             elif abs(line.baseline - baseline) < 0.5 * line.size and (box := pieces[-1].box):
-                whole = _piece(pieces[-1].text + separators + text, line)
-                pieces[-1] = whole._replace(box=enclosing(box, line.box))
+                whole = pieces[-1].text + separators + text.replace(SOFT_HYPHEN, "")
+                pieces[-1] = Piece(whole, line.page, enclosing(box, line.box))
             else:
                 pieces[-1] = pieces[-1]._replace(text=pieces[-1].text + separators)
                 pieces.append(_piece(text, line))

@@ -1,10 +1,11 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
 from io import StringIO
+from typing import Literal
 
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import ParseOptions
@@ -15,6 +16,7 @@ from rag_runtime.document import ParsedDocument
 
 DELIMITERS = "\t;|,"  # the first wins a tie, as commas are the likeliest to be part of a value
 SAMPLE_CHARACTERS = 200_000
+_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _STATED_DELIMITER = re.compile(r'"?sep=([^\n"])"?[,;\t ]*\n', re.IGNORECASE)
 
 
@@ -22,6 +24,8 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     refuse_other_formats(data, "CSV")
     whole = decode(data, options)
     delimiter, text = delimiter_of(whole)
+    if delimiter == "\t" and not _is_quoted(text):
+        return _document((map(_unquoted, line.split("\t")) for line in text.split("\n")), [])
     reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return _document(reader, [])
@@ -43,7 +47,24 @@ def delimiter_of(text: str) -> tuple[str, str]:
     return _likeliest_delimiter(text[:SAMPLE_CHARACTERS]), text
 
 
-def _document(records: Iterable[list[str]], warnings: list[str]) -> ParsedDocument:
+def _is_quoted(text: str) -> bool:
+    """Returns whether tab-separated text quotes its cells, as spreadsheets write it. Most other programs do not."""
+    if '"' not in text:
+        return False
+    try:
+        records = csv.reader(StringIO(text), delimiter="\t", skipinitialspace=True, strict=True)
+        joined = [cell for record in records for cell in record if "\t" in cell]
+    except csv.Error:
+        return False
+    is_even = len({line.count("\t") for line in text.split("\n") if "\t" in line}) == 1
+    return not joined or not (is_even or any("\n" in cell for cell in joined))
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _WHOLLY_QUOTED.fullmatch(cell) else cell
+
+
+def _document(records: Iterable[Iterable[str]], warnings: list[str]) -> ParsedDocument:
     builder = DocumentBuilder()
     builder.warnings += warnings
     SheetWriter(builder).write(
@@ -55,11 +76,12 @@ def _document(records: Iterable[list[str]], warnings: list[str]) -> ParsedDocume
 def _likeliest_delimiter(sample: str) -> str:
     """The one that splits the most rows, and most evenly. A title or ragged rows defeat csv.Sniffer."""
 
-    def score(delimiter: str) -> int:
-        records = csv.reader(StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    def score(delimiter: str, quoting: Literal[0, 3] = csv.QUOTE_MINIMAL) -> int:
+        records = csv.reader(StringIO(sample), delimiter=delimiter, skipinitialspace=True, quoting=quoting)
         widths = [len(record) for record in records if any(record)]
         split = Counter(width for width in widths if width > 1)
         return split.total() + max(split.values()) if split and 4 * split.total() > len(widths) else 0
 
-    best = max(DELIMITERS, key=score)
-    return best if score(best) else ","
+    scores = {delimiter: score(delimiter) for delimiter in DELIMITERS}
+    scores["\t"] = max(scores["\t"], score("\t", csv.QUOTE_NONE))
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","

@@ -1,14 +1,15 @@
-"""XLSX and XLSM."""
+"""Reads XLSX and XLSM."""
 
+import re
 import warnings
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
 
+from lxml import etree
 from openpyxl import load_workbook
-from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
@@ -18,8 +19,11 @@ from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.drawing_text import drawing_paragraphs
+from rag_assets.parsing.headers import Row
+from rag_assets.parsing.inline import tick
 from rag_assets.parsing.sheets.cell_text import CellText
-from rag_assets.parsing.sheets.tables import Row, SheetWriter
+from rag_assets.parsing.sheets.tables import SheetWriter, finished_book, with_merged
+from rag_assets.parsing.sheets.workbook_styles import cell_style, rich_text, sheet_layout
 from rag_runtime.document import ParsedDocument
 
 
@@ -32,6 +36,8 @@ class _SheetParser(WorkSheetParser):  # type: ignore[misc]
         cell = super().parse_cell(element)
         if cell["value"] is None and element.get("t") != "str" and element.find(FORMULA_TAG) is not None:
             self.uncomputed += 1
+        elif element.get("t") == "inlineStr" and (item := element.find("{*}is")) is not None:
+            cell["value"] = rich_text(item) or cell["value"]
         return cell
 
 
@@ -46,20 +52,30 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         if len(book.sheetnames) < len(paths):
             builder.warnings.append("Some of its sheets are missing from the file. Save it again.")
         cell_text = CellText(dates_from_1904=book.epoch == CALENDAR_MAC_1904)
+        _restore_rich_text(archive, book)
         for name in book.sheetnames:
             builder.add("sheet", name)
             if (sheet := book[name]) in book.worksheets:  # not a chart's sheet
                 writer.write(_rows(sheet, cell_text, builder))
-            for text in _attached_texts(archive, paths[name]):
+            attached = list(_attached(archive, paths[name]))
+            for text in (one for one in attached if isinstance(one, str)):
                 builder.add("paragraph", text)
-        if cell_text.unformatted:
-            builder.warnings.append(
-                f"Cells whose number format could not be applied ({cell_text.unformatted:,}) are given as stored."
-            )
-        document = builder.build(title=book.properties.title or "")
-    if all(block.kind == "sheet" for block in document.blocks):
-        raise UnreadableFileError(" ".join(document.warnings) or "Its sheets hold no text or numbers.")
-    return document
+            if pictures := list(dict.fromkeys(one for one in attached if isinstance(one, bytes))):
+                from rag_assets.parsing.ocr.screenshots import read_picture_files  # which imports the PDF layout
+
+                for picture in read_picture_files(builder, options, pictures).values():
+                    builder.add_document(picture)
+        builder.warnings += cell_text.warnings()
+        return finished_book(builder, book.properties.title or "")
+
+
+def _restore_rich_text(archive: ZipFile, book: Any) -> None:
+    """Puts back into the workbook's strings the runs that openpyxl has joined."""
+    for name in (name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")):
+        if book.worksheets and re.search(rb"<(?:\w+:)?r>", source := archive.read(name)):
+            strings = book.worksheets[0]._shared_strings
+            for number, item in enumerate(parse_xml(source).iterfind("{*}si")):
+                strings[number] = rich_text(item) or strings[number]
 
 
 def _sheet_paths(archive: ZipFile) -> dict[str, str]:
@@ -71,20 +87,20 @@ def _sheet_paths(archive: ZipFile) -> dict[str, str]:
 
 
 def _rows(sheet: Any, cell_text: CellText, builder: DocumentBuilder) -> Iterator[Row]:
-    number_format = cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style or 0).number_format)
+    with sheet._get_source() as source:
+        layout = sheet_layout(source)
+    style = cache(partial(cell_style, sheet, layout))
+
+    def numbered(parser: _SheetParser) -> Iterator[tuple[int, Row]]:
+        for number, cells in parser.parse():
+            parser.row_dimensions.clear()
+            filled = (cell for cell in cells if cell["value"] is not None)
+            texts = ((cell["column"], cell_text(cell["value"], style(cell["style_id"]))) for cell in filled)
+            yield number, {column: text for column, text in texts if text}
+
     with sheet._get_source() as source:
         parser = _SheetParser(source, sheet._shared_strings, data_only=True)
-        previous = 0
-        for number, cells in parser.parse():
-            if number > previous + 1:
-                yield {}
-            previous = number
-            parser.row_dimensions.clear()
-            yield {
-                cell["column"]: text
-                for cell in cells
-                if cell["value"] is not None and (text := cell_text(cell["value"], number_format(cell["style_id"])))
-            }
+        yield from with_merged(numbered(parser), layout.merged)
     if parser.uncomputed:
         builder.warnings.append(
             f"Formulas on sheet {sheet.parent.sheetnames.index(sheet.title) + 1} have no stored value "
@@ -92,8 +108,8 @@ def _rows(sheet: Any, cell_text: CellText, builder: DocumentBuilder) -> Iterator
         )
 
 
-def _attached_texts(archive: ZipFile, path: str) -> Iterator[str]:
-    """Notes, text boxes and the titles of charts, whose figures are in the cells."""
+def _attached(archive: ZipFile, path: str) -> Iterator[str | bytes]:
+    """Yields the text of notes, text boxes, check boxes and charts' titles, and the bytes of pictures."""
     names = archive.namelist()
     if (links := get_rels_path(path)) not in names:
         return
@@ -101,7 +117,19 @@ def _attached_texts(archive: ZipFile, path: str) -> Iterator[str]:
         if link.target in names and link.Type.endswith(("/drawing", "/chart")):
             yield from dict.fromkeys(map("".join, drawing_paragraphs(parse_xml(archive.read(link.target)))))
             if link.Type.endswith("/drawing"):
-                yield from _attached_texts(archive, link.target)
+                yield from _attached(archive, link.target)
+        elif link.target in names and link.Type.endswith("/image"):
+            yield archive.read(link.target)
+        elif link.target in names and link.Type.endswith("/vmlDrawing"):
+            yield from _check_boxes(archive.read(link.target))
         elif link.target in names and link.Type.endswith("/comments"):
             for note in parse_xml(archive.read(link.target)).iter("{*}comment"):
                 yield f"Note on {note.get('ref')}: {''.join(run.text or '' for run in note.iter('{*}t'))}"
+
+
+def _check_boxes(drawing: bytes) -> Iterator[str]:
+    root = etree.fromstring(drawing, etree.XMLParser(recover=True, resolve_entities=False))  # Excel leaves <br> open
+    for control in root.iter("{*}ClientData") if root is not None else ():
+        if control.get("ObjectType") in ("Checkbox", "Radio"):
+            label = " ".join(text for box in control.getparent().iter("{*}textbox") for text in box.itertext())
+            yield tick(control.findtext("{*}Checked", "").strip() == "1") + " ".join(label.split())

@@ -1,4 +1,4 @@
-"""Markdown. The text is kept as it was written, less its front matter."""
+"""Reads Markdown. The text is kept as it was written, less its front matter and what is struck out or not shown."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,12 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 
 from rag_assets.parsing.contract import ParseOptions
-from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.decoding import decode, without_blobs
 from rag_assets.parsing.fields import read_fields
+from rag_assets.parsing.inline import Look, Run, as_shown, looks_in, omissions
 from rag_assets.parsing.labels import heading_text
-from rag_assets.parsing.plain_text import paragraphs
 from rag_assets.parsing.signatures import refuse_other_formats
+from rag_assets.parsing.text.plain_text import paragraphs
 from rag_runtime.document import Block, BlockKind, ParsedDocument
 from rag_runtime.sentences import trim
 
@@ -23,12 +24,31 @@ _KINDS: dict[str, BlockKind] = {
     "thead_open": "table_header",
     "tbody_open": "table_rows",
 }
+_WITHIN_PARAGRAPH = r"(?:(?!\n[ \t]*\n).){1,2000}?"
+_INLINE = re.compile(
+    r"^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z)|(?P<ticks>`++)[^\n]{1,500}?(?P=ticks)|\\[~<`]"
+    rf"|(?<!~)~~(?![\s~])(?P<tildes>{_WITHIN_PARAGRAPH})(?<![\s~])~~(?!~)"
+    rf"|<(?:del|s|strike)>(?P<tag>{_WITHIN_PARAGRAPH})</(?:del|s|strike)>|<!--(?P<comment>.{{0,20000}}?)-->"
+    r"|<sup>(?P<sup>[^<\n]{1,20})</sup>|<sub>(?P<sub>[^<\n]{1,20})</sub>",
+    re.DOTALL | re.MULTILINE,
+)
+_LOOKS: dict[str | None, Look] = {
+    "tildes": "struck",
+    "tag": "struck",
+    "comment": "hidden",
+    "sup": "raised",
+    "sub": "lowered",
+}
 _BLOCKS_ONLY = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     refuse_other_formats(data, "text")
-    text, fields, warnings = decode(data, options), None, []
+    return markdown_document(decode(data, options))
+
+
+def markdown_document(text: str) -> ParsedDocument:
+    fields, warnings = None, []
     if front := _FRONT_MATTER.match(text):
         try:
             fields = read_fields(front[1])
@@ -36,6 +56,10 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
             warnings.append(f"The front matter is not valid YAML ({error}), so it is indexed as text.")
         if fields is not None and text[front.end() :].strip():
             text = text[front.end() :]
+    if any(mark in text for mark in ("~~", "<")):
+        runs = list(_runs(text))
+        text, warnings = "".join(as_shown(runs)), warnings + omissions(looks_in(runs))
+    text = without_blobs(text)
     blocks: list[Block] = []
     for block in _marked_blocks(text):
         blocks += [*paragraphs(text, blocks[-1].end if blocks else 0, block.start), block]
@@ -43,6 +67,17 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     first = next((block for block in blocks[:3] if block.kind == "heading" and block.level == 1), None)
     title = heading_text(text[first.start : first.end]) if first else ""
     return ParsedDocument(text, title, blocks, fields=fields or {}, warnings=warnings)
+
+
+def _runs(text: str) -> Iterator[Run]:
+    """Yields the text in runs by their looks. Marks within code are text."""
+    done = 0
+    for found in _INLINE.finditer(text):
+        if (kind := found.lastgroup) in _LOOKS:
+            yield Run(text[done : found.start()])
+            yield Run(found[kind or 0], _LOOKS[kind])
+            done = found.end()
+    yield Run(text[done:])
 
 
 def _marked_blocks(text: str) -> Iterator[Block]:

@@ -1,11 +1,12 @@
-"""TXT. The text is kept as it was written."""
+"""Reads TXT. The text is kept as it was written."""
 
 import re
 from collections.abc import Iterator
 
 from rag_assets.parsing.contract import ParseOptions
-from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.decoding import decode, without_blobs
 from rag_assets.parsing.signatures import refuse_other_formats
+from rag_assets.parsing.text.secrets import refuse_key_files
 from rag_runtime.document import Block, ParsedDocument
 from rag_runtime.sentences import trim
 
@@ -18,7 +19,8 @@ _CAPITALS = re.compile(r"(?:[\d.]+ )?[^\W\d]{2}[^\n]{0,70}[\w)]")
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     refuse_other_formats(data, "text")
-    text = decode(data, options)
+    refuse_key_files(text := decode(data, options), is_data=False)
+    text = without_blobs(text)
     title = _TITLE.match(text)
     blocks = [part for block in paragraphs(text, 0, len(text)) for part in _with_heading(text, block)]
     return ParsedDocument(text, " ".join(title[1].split()) if title else "", blocks)

@@ -16,7 +16,7 @@ from rag_runtime.file_names import printable
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.sentences import Span
 
-SHEET_FORMATS = ("csv", "tsv", "xlsx", "xlsm")
+SHEET_FORMATS = ("csv", "tsv", "xlsx", "xls", "ods")
 CACHED_CHARACTERS = 50_000_000
 _TOTAL = r"(?i)^((grand |sub-? ?)?totals?|sum|average|mean)( ?\(.*\))?:?$"
 _MAYBE_A_TOTAL = r"(?i)^(sub-?)?total\b|\b(sub)?total:?$"

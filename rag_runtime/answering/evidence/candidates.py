@@ -15,6 +15,7 @@ from rag_runtime.answering.evidence.tables import (
     shown,
     table_head,
 )
+from rag_runtime.answering.evidence.wide_rows import asked_columns, is_wide, parts_of_row
 from rag_runtime.document import ParsedDocument
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.search import Found
@@ -45,7 +46,11 @@ class Candidate:
     @cached_property
     def group(self) -> Span | None:
         """The row that names its group in the table."""
-        return group_of(self.parsed.text, self.table, (self.start, self.end)) if self.table else None
+        return (
+            group_of(self.parsed.text, self.table, (self.start, self.end))
+            if self.table and not self.table.label
+            else None
+        )
 
     @property
     def entry(self) -> Entry:
@@ -57,7 +62,7 @@ class Candidate:
         text = self.parsed.text
         if self.table:
             group = shown(text[slice(*self.group)]) if self.group else ""
-            return "\n".join(filter(None, [self.table.caption, *self.table.header, group]))
+            return "\n".join(filter(None, [self.table.caption, *self.table.header, group, self.table.label]))
         if self.entry.kind in ("paragraph", "clause", "heading"):
             # A heading that the parser did not know for one is missing from the place.
             above = next((entry for entry in reversed(self.entries[: self.at]) if entry.kind == "heading"), None)
@@ -88,9 +93,8 @@ class Candidate:
         if not self.table:
             return "\n".join(filter(None, [self.place, self.label, self.antecedent, self.text]))
         group = shown(self.parsed.text[slice(*self.group)]) if self.group else ""
-        return "\n".join(
-            filter(None, [self.place, self.table.caption, group, as_statement(self.table.header, self.text)])
-        )
+        row = f"{self.table.label} | {self.text}" if self.table.label else self.text
+        return "\n".join(filter(None, [self.place, self.table.caption, group, as_statement(self.table.header, row)]))
 
 
 def candidates_in(found: Found, count: int = CHUNKS_READ) -> list[Candidate]:
@@ -119,15 +123,27 @@ def _pieces(found: Found, hit: Hit, row: int, rank: int) -> Iterator[Candidate]:
     for at, entry in enumerate(entries):
         if entry.start < last and first < entry.end:
             head = table_head(parsed, entry[:2]) if entry.kind == "table_rows" else None
+            rows = list(lines(parsed.text, *_whole_lines(parsed.text, head.body, first, last))) if head else []
+            if head and any(is_wide(head, one, LONGEST_ROW) for one in rows):
+                asked = asked_columns(head, found.ranker.question)
+                for span, own in (
+                    part for one in rows for part in parts_of_row(parsed.text, head, one, asked, (first, last))
+                ):
+                    yield Candidate(hit.document, *span, row, rank, place, parsed, entries, at, own)
+                continue
             for start, end in _spans(parsed.text, entry, head, first, last):
                 if start < last and first < end:
                     yield Candidate(hit.document, start, end, row, rank, place, parsed, entries, at, head)
 
 
+def _whole_lines(text: str, block: Span, first: int, last: int) -> Span:
+    end = found if (found := text.find("\n", last)) >= 0 else len(text)
+    return max(block[0], text.rfind("\n", 0, first) + 1), min(block[1], end)
+
+
 def _spans(text: str, entry: Entry, head: TableHead | None, first: int, last: int) -> Iterator[Span]:
     """Yields the entry's pieces. Of a table or of code, which may be very long, only those from `first` to `last`."""
-    start = max(entry.start, text.rfind("\n", 0, first) + 1)
-    end = min(entry.end, found if (found := text.find("\n", last)) >= 0 else len(text))
+    start, end = _whole_lines(text, entry[:2], first, last)
     if head:
         rows = list(lines(text, max(start, head.body[0]), end))
         for row in [row for row in rows if not is_group_label(text[slice(*row)])] or rows:

@@ -52,6 +52,10 @@ def outline(parsed: ParsedDocument, start: int, end: int) -> list[Entry]:
                 entries += _items(text, *_within(text, block[:2], start, end))
             case "sheet":
                 entries.append(Entry(block.start, block.end, "heading"))
+            case "navigation":
+                pass
+            case "code" if entries and _is_signature(text, entries[-1], block.start):
+                entries.append(Entry(entries.pop().start, block.end, "code"))
             case kind:
                 entries.append(Entry(block.start, block.end, kind))
     entries = _with_terms(text, entries)
@@ -95,6 +99,13 @@ def _within(text: str, paragraph: Span, start: int, end: int) -> Span:
     spans = sentences(text, max(start, paragraph[0]), min(end, paragraph[1]))
     spans = spans[paragraph[0] < start : len(spans) - (end < paragraph[1])]
     return (spans[0][0], spans[-1][1]) if spans else (start, start)
+
+
+def _is_signature(text: str, above: Entry, code: int) -> bool:
+    """Returns whether the entry is the first line of a definition in source code, which is parsed as its heading."""
+    return (
+        above.kind == "heading" and text.count("\n", above.end, code) == 1 and not text.startswith(("```", "~~~"), code)
+    )
 
 
 def _is_title(text: str) -> bool:

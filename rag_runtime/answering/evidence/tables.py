@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
 
 from rag_runtime.answering.evidence.outline import ends_in_a_colon, ends_in_a_stop, outline, whole_sentences
 from rag_runtime.document import ParsedDocument
@@ -29,6 +30,18 @@ class TableHead:
     header: tuple[str, ...]  # its lines
     start: int  # of the caption, or of the table if it has none
     body: Span  # the rows of data
+    label: str = ""  # the row's first cell, where only some of a wide row's columns are meant
+
+    @cached_property
+    def columns(self) -> list[list[str]]:
+        """Holds the cells of each of the header's lines."""
+        return [cells(line) for line in self.header]
+
+    def narrowed(self, columns: range, label: str) -> "TableHead":
+        """Returns the head of a table that has only the first column and those, for the row with that label."""
+        kept = [0, *(column for column in columns if column)]
+        header = tuple(" | ".join(row[at] if at < len(row) else "" for at in kept).strip() for row in self.columns)
+        return replace(self, header=header, label=label if columns.start else "")
 
 
 def table_head(parsed: ParsedDocument, rows: Span) -> TableHead:
@@ -106,6 +119,13 @@ def cells(row: str) -> list[str]:
     # A Markdown row is closed by a bar at each end. In any other, a bar at the start follows an empty cell.
     inner = row[1:-1] if row.startswith("|") and row.endswith("|") else row
     return [cell.strip() for cell in _CELL_EDGE.split(inner)]
+
+
+def cell_spans(text: str, row: Span) -> list[Span]:
+    is_closed = text[row[0]] == "|" == text[row[1] - 1]
+    start, end = row[0] + is_closed, row[1] - is_closed
+    edges = [start - 1, *(edge.start() for edge in _CELL_EDGE.finditer(text, start, end)), end]
+    return [trim(text, left + 1, right) for left, right in pairwise(edges)]
 
 
 def shown(row: str) -> str:

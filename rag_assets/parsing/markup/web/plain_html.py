@@ -1,98 +1,136 @@
 """Rewrites HTML without its inline markup, at which docling would cut sentences, and without what is never shown."""
 
 import re
-from collections import defaultdict
 from html import escape
-from html.parser import HTMLParser
+from typing import Any
 
-from rag_assets.parsing.markup.items import exponent_mark
+from cssselect2 import ElementWrapper
+from lxml import etree
 
-Attributes = list[tuple[str, str | None]]
+from rag_assets.parsing.contract import UnreadableFileError
+from rag_assets.parsing.inline import LEFT_OUT, Run, as_shown, looks_in, tick
+from rag_assets.parsing.markup.web.furniture import furniture_kind
+from rag_assets.parsing.markup.web.styles import Declarations, Style, StyleSheets
+from rag_assets.parsing.numerals import numeral
 
-_UNWRAPPED = re.compile(
-    r"html|head|body|meta|link|base|a|abbr|acronym|b|bdi|bdo|big|cite|code|data|dfn|em|font|i|ins|kbd|label|mark|nobr"
-    r"|picture|s|samp|small|source|span|strike|strong|sub|sup|time|tt|u|var|wbr|.+:.+"  # prefixed: Word's, and XBRL
-)
-_UNSHOWN = ("script", "style", "template", "title", "del", "xml", "annotation")
-_VOID = re.compile("area|base|br|col|embed|hr|input|link|meta|param|source|track|wbr")
-# The open tags that each tag ends. docling mends omitted end tags too, but in quadratic time.
-_ENDS = {
-    "p": ("p",),
-    "li": ("p", "li"),
-    "td": ("p", "td", "th"),
-    "th": ("p", "td", "th"),
-    "tr": ("p", "td", "th", "tr"),
-}
-HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+LIST_LABEL = "\U0010fe02"  # stands on each side of a list item's own label
+_INLINE = re.compile(
+    r"html|head|body|meta|link|base|a|abbr|acronym|b|bdi|bdo|big|button|cite|code|data|del|dfn|em|font|form|i|ins|kbd"
+    r"|label|mark|nobr|picture|s|samp|small|source|span|strike|strong|sub|sup|textarea|time|tt|u|var|wbr|.+:.+"
+)  # those with a prefix are Word's, and XBRL
+_UNSHOWN = ("script", "style", "template", "title", "xml", "annotation", "datalist", "rp")
+_KEPT_ATTRIBUTES = ("colspan", "rowspan", "start", "value", "scope")
+_LIST_TYPES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
+_LIST_TYPES |= {"lower-roman": "i", "upper-roman": "I"}
 _OWN_ENTITIES = re.compile(r"<!DOCTYPE[^>\[]{0,500}\[.{0,100000}?\]\s*>", re.IGNORECASE | re.DOTALL)
+# XHTML closes any tag at once, where HTML would take the rest of the page for its content.
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|div|span)(\s[^<>]*)?/>", re.IGNORECASE)
+_EARLY_ENDS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_CDATA = re.compile(r"<!\[CDATA\[([^\]]*+(?:\](?!\]>)[^\]]*+)*+)\]\]>")
 
 
-class PlainHtml(HTMLParser):
+class PlainHtml:
     def __init__(self, source: str) -> None:
-        super().__init__()
-        self.title = ""
-        self.has_pictures = False
-        self.pieces: list[str] = []
-        self._open: list[str] = []
-        self._unshown: list[str] = []
-        self._kept: dict[str, list[bool]] = defaultdict(list)  # for each open inline tag, whether it was written
-        self._last_event = ""
-        self.feed(_OWN_ENTITIES.sub("", source, count=1))
-        self.close()
+        source = _SELF_CLOSED.sub(r"<\1\2></\1>", _EARLY_ENDS.sub("", _OWN_ENTITIES.sub("", source, count=1)))
+        parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+        root = etree.fromstring(("<html>" + _CDATA.sub(r"\1", source)).encode(errors="replace"), parser)
+        if any("depth" in error.message for error in parser.error_log):
+            raise UnreadableFileError("Its tags are nested too deeply. Save it again from a browser.")
+        self.title = root.findtext(".//title") or ""
+        self.has_pictures = next(root.iter("img", "image"), None) is not None
+        self.looks: set[str] = set()
+        self.menus: list[str] = []
+        self._sheets = StyleSheets(root)
+        self._pieces: list[str] = []
+        self._footers: list[str] = []
+        self._runs: list[Run] = []
+        self._write(ElementWrapper.from_html_root(root))
+        self.markup = "".join(self._pieces + self._footers)
 
-    def handle_starttag(self, tag: str, attrs: Attributes) -> None:
-        values = dict(attrs)
-        if tag in _UNSHOWN and "shadowrootmode" not in values:
-            self._unshown.append(tag)
-        if self._unshown:
-            return
-        is_hidden = "hidden" in values or bool(HIDING_STYLE.search(values.get("style") or ""))
-        self.has_pictures |= tag in ("img", "image")
-        if tag == "img":
-            if values.get("alt") and not is_hidden:
-                self.handle_data(f" {values['alt']} ")
-        elif not _UNWRAPPED.fullmatch(tag):
-            while self._open and self._open[-1] in _ENDS.get(tag, ()):
-                self.pieces.append(f"</{self._open.pop()}>")
-            self.pieces.append((self.get_starttag_text() or "").removesuffix(">").removesuffix("/") + ">")
-            if not _VOID.fullmatch(tag):
-                self._open.append(tag)
-        elif not _VOID.fullmatch(tag):
-            # Pages often hide their whole body until a script has run.
-            self._kept[tag].append(is_hidden and tag not in ("html", "body"))
-            if self._kept[tag][-1]:
-                self.pieces.append(f"<{tag} hidden>")
-            elif tag == "a" and self._last_event == "/a":  # a menu, which only its style spaces out
-                self.pieces.append(" ")
-        self._last_event = "sup" if "sup" in (tag, self._last_event) else tag
+    def _write(self, root: ElementWrapper) -> None:
+        # Each entry is an element to open, with its parent's style and its label, or what follows an element.
+        stack: list[tuple[Any, ...]] = [("open", root, Style(), "")]
+        while stack:
+            action, *entry = stack.pop()
+            if action == "open":
+                stack += self._open(*entry)
+            elif action == "text":
+                self._text(*entry)
+            else:
+                self._close(*entry)
+        self._flush()
 
-    def handle_startendtag(self, tag: str, attrs: Attributes) -> None:
-        self.handle_starttag(tag, attrs)
-        if not _VOID.fullmatch(tag) and tag != "img":
-            self.handle_endtag(tag)
+    def _open(self, element: ElementWrapper, parent: Style, label: str) -> list[tuple[Any, ...]]:
+        """Writes an element's start. Returns what is left to do for it, the last thing first."""
+        node, tag = element.etree_element, element.etree_element.tag
+        rest: list[tuple[Any, ...]] = [("text", node.tail, parent)]
+        if tag in _UNSHOWN and "shadowrootmode" not in node.attrib:
+            return rest
+        declared = self._sheets.declared(element)
+        style = self._sheets.inherited(tag, declared, parent)
+        if tag in ("img", "input", "select"):
+            self._text(_control_text(node), style)
+            return rest
+        if style.look == "hidden" and tag not in ("td", "th"):
+            self.looks |= {"hidden"} if any(map(str.strip, node.itertext())) else set()
+            return rest
+        if not _INLINE.fullmatch(tag):
+            self._flush()
+            attributes = "".join(f' {name}="{escape(node.get(name))}"' for name in _KEPT_ATTRIBUTES if node.get(name))
+            rest += [("close", tag, furniture_kind(node), len(self._pieces))] if tag not in ("br", "hr") else []
+            self._pieces.append(f"<{tag}{attributes}>{label}")
+        elif tag in ("a", "button") and (last := node.getprevious()) is not None and last.tag == tag and not last.tail:
+            self._text(" ", style)  # a menu, which only its style spaces out
+        children = list(element.iter_children())
+        labels = _list_labels(node, declared) if tag == "ol" else {}
+        rest += [("open", child, style, labels.get(child.etree_element, "")) for child in reversed(children)]
+        return [*rest, ("text", node.text, style)]
 
-    def handle_endtag(self, tag: str) -> None:
-        if self._unshown:
-            _close(tag, self._unshown)
-        elif not _UNWRAPPED.fullmatch(tag) or (self._kept[tag] and self._kept[tag].pop()):
-            _close(tag, self._open)
-            self.pieces.append(f"</{tag}>")
-        self._last_event = f"/{tag}"
+    def _close(self, tag: str, furniture: str | None, first: int) -> None:
+        self._flush()
+        self._pieces.append(f"</{tag}>")
+        if furniture:
+            own, self._pieces[first:] = self._pieces[first:], []
+            if furniture == "footer":
+                self._footers += own
+            else:
+                self.menus += filter(None, (" ".join(piece.split()) for piece in own if not piece.startswith("<")))
 
-    def handle_data(self, data: str) -> None:
-        if not self._unshown:
-            mark = exponent_mark(self.pieces[-1], data) if self._last_event == "sup" and self.pieces else ""
-            self.pieces.append(mark + escape(data, quote=False))
-        elif self._unshown == ["title"]:
-            self.title = self.title or data
-        self._last_event = ""
+    def _text(self, text: str | None, style: Style) -> None:
+        if text:
+            look = style.text_look
+            self._runs.append(Run(text, look if text.strip() or look in LEFT_OUT else "plain"))
 
-    def unknown_decl(self, data: str) -> None:
-        if data.startswith("CDATA["):
-            self.handle_data(data.removeprefix("CDATA["))
+    def _flush(self) -> None:
+        if self._runs:
+            self.looks |= looks_in(self._runs)
+            self._pieces.append(escape("".join(as_shown(self._runs)), quote=False))
+            self._runs = []
 
 
-def _close(tag: str, open_tags: list[str]) -> None:
-    if tag in open_tags:
-        while open_tags.pop() != tag:
-            pass
+def _control_text(node: Any) -> str:
+    """Returns what stands for a picture, or the state of a form's control."""
+    kind = node.get("type", "text").lower()
+    if node.tag == "img":
+        return f" {node.get('alt')} " if node.get("alt") else ""
+    if node.tag == "select":
+        chosen = node.xpath(".//option[@selected]") or node.xpath(".//option")[: "multiple" not in node.attrib]
+        return f" {', '.join(''.join(option.itertext()).strip() for option in chosen)} "
+    if kind in ("checkbox", "radio"):
+        return f" {tick('checked' in node.attrib)}"
+    return "" if kind in ("hidden", "password", "submit", "button", "reset") else f" {node.get('value', '')} "
+
+
+def _list_labels(node: Any, declared: Declarations) -> dict[Any, str]:
+    """Returns the label of each item in a list that is not numbered 1, 2, 3."""
+    styled = (_LIST_TYPES[word] for word in declared.get("list-style", "").split() if word in _LIST_TYPES)
+    kind, items, step = next(styled, node.get("type", "1")), node.findall("li"), -1 if "reversed" in node.attrib else 1
+    labels, number = {}, _whole(node.get("start"), len(items) if step < 0 else 1)
+    for item in items if kind != "1" or step < 0 else ():
+        number = _whole(item.get("value"), number)
+        labels[item], number = f"{LIST_LABEL}{numeral(number, kind)}.{LIST_LABEL}", number + step
+    return labels
+
+
+def _whole(text: str | None, default: int) -> int:
+    return int(text) if text and text.strip().isdecimal() and len(text) < 7 else default

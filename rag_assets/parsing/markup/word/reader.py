@@ -1,4 +1,4 @@
-"""DOCX."""
+"""Reads DOCX through docling, after rewriting it to hold only what Word shows."""
 
 import re
 from collections.abc import Iterator
@@ -10,21 +10,23 @@ from docling_core.types.doc.common.content_layer import ContentLayer
 from docling_core.types.doc.items.text import TitleItem
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.opc.part import XmlPart
-from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from lxml import etree
 
 from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.drawing_text import drawing_paragraphs
+from rag_assets.parsing.inline import omissions
 from rag_assets.parsing.markup.backends import ARCHIVE_LIMITS, start_backend
 from rag_assets.parsing.markup.items import ItemReader
-from rag_assets.parsing.markup.parts import Part, assemble, first_heading, missed_paragraphs
+from rag_assets.parsing.markup.parts import Part, Pictures, assemble, first_heading, missed_paragraphs
+from rag_assets.parsing.markup.word.fields import text_node, write_forms, write_row_numbers
+from rag_assets.parsing.markup.word.looks import Looks
 from rag_runtime.document import ParsedDocument
 
 _NOTE_KINDS = {RELATIONSHIP_TYPE.FOOTNOTES: "footnote", RELATIONSHIP_TYPE.ENDNOTES: "endnote"}
 _NOTE_MARK = re.compile(r"\[\^\d+\]")
-_HIDDEN_RUNS = ".//w:r[w:t][w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]"
+_EMBEDDED = "The files or objects embedded in it were not read. Save them beside it to have them indexed."
 _SPACES = (qn("w:tab"), qn("w:br"))
 
 
@@ -37,13 +39,16 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         source = backend.docx_obj
         body = source.element.body
         has_pictures = bool(body.xpath(".//w:drawing | .//w:pict"))
-        warnings = list(_warnings(body))
-        for part in source.part.package.iter_parts():
+        warnings = [_EMBEDDED] * bool(body.xpath(".//w:altChunk | .//w:object"))
+        looks, pictures = Looks(source), Pictures()
+        _accept_changes(body)
+        write_forms(body)
+        _mark_pictures(source, pictures)
+        for part in list(source.part.package.iter_parts()):
             if isinstance(part, XmlPart):
-                _keep_what_is_shown(part.element)
-        for run in body.xpath(_HIDDEN_RUNS):
-            run.getparent().remove(run)
-        notes = _take_notes(source)
+                _keep_what_is_shown(part.element, looks)
+        write_row_numbers(backend)
+        notes = _take_notes(source, looks)
         paragraphs = [*map(_runs, body.iter(qn("w:p"))), *_diagram_paragraphs(source)]
 
         document = backend.convert()
@@ -54,7 +59,8 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         ]
         parts += [Part("paragraph", text) for text in missed_paragraphs(paragraphs, parts + hidden)]
         title = _NOTE_MARK.sub("", title or _stated_title(source) or first_heading(parts))
-        return assemble(parts, title, warnings, has_pictures=has_pictures)
+        warnings += omissions(looks.seen)
+        return assemble(parts, title, warnings, has_pictures=has_pictures, pictures=(pictures, options))
 
 
 def _stated_title(source: Any) -> str:
@@ -63,29 +69,35 @@ def _stated_title(source: Any) -> str:
     return str(source.core_properties.title) if stated else ""
 
 
-def _warnings(body: Any) -> Iterator[str]:
-    if body.xpath(".//w:altChunk | .//w:object"):
-        yield "The files or objects embedded in it were not read. Save them beside it to have them indexed."
-    if body.xpath(_HIDDEN_RUNS):
-        yield "Its hidden text was left out. Unhide it to have it indexed."
+def _mark_pictures(source: Any, pictures: Pictures) -> None:
+    for picture in list(source.element.body.iter("{*}blip", "{*}imagedata")):
+        link = source.part.rels.get(picture.get(qn("r:embed")) or picture.get(qn("r:id")))
+        run = next(picture.iterancestors(qn("w:r")), None)
+        if link and not link.is_external and run is not None:
+            run.append(text_node(pictures.mark(link.target_part.blob)))
 
 
-def _keep_what_is_shown(root: Any) -> None:
-    """Accepts tracked changes, and drops pictures, which docling would decode."""
+def _keep_what_is_shown(root: Any, looks: Looks) -> None:
+    _accept_changes(root)
+    etree.strip_elements(root, "{*}blip", "{*}imagedata", with_tail=False)  # docling would decode them
+    looks.rewrite(root)
+
+
+def _accept_changes(root: Any) -> None:
     for mark in root.findall(f".//{qn('w:trPr')}/{qn('w:del')}"):
         row = mark.getparent().getparent()
         row.getparent().remove(row)
-    etree.strip_elements(root, qn("w:del"), qn("w:moveFrom"), "{*}blip", "{*}imagedata", with_tail=False)
+    etree.strip_elements(root, qn("w:del"), qn("w:moveFrom"), with_tail=False)
     etree.strip_tags(root, qn("w:ins"), qn("w:moveTo"))
 
 
-def _take_notes(source: Any) -> dict[str, str]:
+def _take_notes(source: Any, looks: Looks) -> dict[str, str]:
     """Puts a mark where each note is cited. docling would list the notes at the end, tied to nothing."""
     texts = {}
     for key, link in list(source.part.rels.items()):
         if kind := _NOTE_KINDS.get(link.reltype):
             root = parse_xml(source.part.rels.pop(key).target_part.blob)
-            _keep_what_is_shown(root)
+            _keep_what_is_shown(root, looks)
             for note in root:
                 text = " ".join("".join(_runs(paragraph, "{*}t")) for paragraph in note.iter(qn("w:p")))
                 if text.strip():
@@ -93,9 +105,7 @@ def _take_notes(source: Any) -> dict[str, str]:
     marks: dict[tuple[str, str], str] = {}
     for reference in source.element.body.xpath(".//w:footnoteReference | .//w:endnoteReference"):
         if (note := (reference.tag, reference.get(qn("w:id")))) in texts:
-            mark = OxmlElement("w:t")
-            mark.text = marks.setdefault(note, f"[^{len(marks) + 1}]")
-            reference.getparent().replace(reference, mark)
+            reference.getparent().replace(reference, text_node(marks.setdefault(note, f"[^{len(marks) + 1}]")))
     return {mark: texts[note] for note, mark in marks.items()}
 
 

@@ -1,0 +1,1 @@
+"""Reads e-mail: single messages, Outlook's files and mailboxes."""

@@ -1,0 +1,1 @@
+"""Reads HTML as a browser would show it, without running scripts or fetching anything."""

@@ -1,0 +1,1 @@
+"""Reads DOCX as Word would show it."""

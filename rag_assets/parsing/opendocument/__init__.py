@@ -1,0 +1,1 @@
+"""Reads the files of LibreOffice and OpenOffice: ODT, ODP and ODS."""
