@@ -10,7 +10,7 @@ CREDENTIALS = "It holds keys or credentials, which are never indexed."
 _TO_INCLUDE = "To have it indexed, name it after a ! in .ragignore."
 _KEY_FILE = re.compile(r"id_(?:rsa|dsa|ecdsa|ed25519).*|.*\.(?:pem|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|env)")
 _SECRET_NAME = re.compile(
-    r"(?:.*[-_. ])?(?:secrets?|credentials?|passwords|access[-_ ]?keys|api[-_ ]?keys?|private[-_ ]?keys?)(?:\.\w+)?"
+    r"(?:\S*[-_.])?(?:secrets?|credentials?|passwords|access[-_ ]?keys|api[-_ ]?keys?|private[-_ ]?keys?)(?:\.\w+)?"
     r"|password|client_secret.*|service[-_]?account(?:[-_]?key)?|kubeconfig"
 )
 _LOCK_FILE = re.compile(r".*(?:\.lock|[-.]lock\.(?:json|yaml|toml))|npm-shrinkwrap\.json|go\.sum")

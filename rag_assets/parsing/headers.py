@@ -27,10 +27,12 @@ def header_depth(rows: Sequence[Row], known: int = 1) -> int:
         names = row.keys() - {label}
         has_no_label = row.get(label) in (None, upper.get(label))
         splits_groups = bool(names - upper.keys())
-        over_figures = 2 * len(names & set().union(*map(figures, below))) >= len(names)
+        filled = set().union(*map(figures, below))
+        over_figures = 2 * len(names & filled) >= len(names)
         recurs = len({row[column] for column in names}) < len(names)
         votes = has_no_label + splits_groups + over_figures + (splits_groups and recurs)
-        if figures(row) or not names or votes < (2 if has_no_label and over_figures else 3):
+        gives_units = has_no_label and names <= filled
+        if figures(row) or not names or not (gives_units or votes >= 3):
             break
         depth += 1
     return depth

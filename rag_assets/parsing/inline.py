@@ -31,6 +31,9 @@ class Run(NamedTuple):
     look: Look = "plain"
 
 
+GAP = Run(" ", "hidden")  # becomes a space only where two words or numbers would run together
+
+
 def as_shown(runs: Iterable[Run]) -> list[str]:
     """Returns each run's text, to be joined as it is: nothing for one that is left out, and 10^4 in place of 104."""
     texts: list[str] = []

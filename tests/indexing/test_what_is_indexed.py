@@ -25,7 +25,14 @@ def reasons(summary):
 
 
 def test_a_repository_does_not_fill_the_index(project):
-    kept = ["app/main.js", "app/package.json", "docs/secrets.md", "vendor/contract.txt", "app/target/notes.md"]
+    kept = [
+        "app/main.js",
+        "app/package.json",
+        "docs/secrets.md",
+        "Trade secrets.txt",
+        "vendor/contract.txt",
+        "app/target/notes.md",
+    ]
     listed = {
         "app/package-lock.json": "lock file",
         "app/poetry.lock": "lock file",

@@ -137,6 +137,13 @@ def test_a_notebook_has_its_code_and_what_that_printed():
         (".sh", "export API_TOKEN=sw0rdfish\n"),
         (".ini", "[db]\npassword = sw0rdfish\n"),
         (".json", '{"auth": {"clientSecret": "sw0rdfish"}}'),
+        (".tf", 'password     = "sw0rdfish"\n'),
+        (".ini", "password  = sw0rdfish ; ours\n"),
+        (".yml", "env:\n- name: DB_PASSWORD\n  value: sw0rdfish\n"),
+        (".yml", 'password: "my sw0rdfish swims"\n'),
+        (".sql", "CREATE USER app WITH PASSWORD 'sw0rdfish';\n"),
+        (".json", '[{"name": "DB_PASSWORD", "value": "sw0rdfish"}, {"name": "PORT", "value": "80"}]'),
+        (".xml", '<c><password encrypted="false">sw0rdfish</password></c>'),
         (".xml", '<c><add key="DbPassword" value="sw0rdfish"/></c>'),
     ],
 )
@@ -146,7 +153,7 @@ def test_a_password_in_settings_is_left_out(extension, source):
 
 
 def test_what_only_names_a_password_stays():
-    source = "password: ${DB_PASSWORD}\nmax_token: 512\nsecret: true\nhint: the password is in the vault\n"
+    source = "password: ${DB_PASSWORD}\nmax_token: 512\nsecret: true\nid-token: write\nprice_per_token: 0.00003\nhint: the password is in the vault\n"
     assert parse(".yml", source.encode()).text == source
 
 
@@ -159,10 +166,11 @@ KEY = f"-----BEGIN PRIVATE KEY-----\n{'aB3+' * 16}\n-----END PRIVATE KEY-----"
         (".txt", KEY, "credentials"),
         (".json", json.dumps({"private_key": KEY}), "credentials"),
         (".yaml", "apiVersion: v1\nkind: Secret\ndata:\n  a: Yg==\n", "credentials"),
+        (".csv", "name,url,username,password\nMail,example.org,ann,sw0rdfish\n", "credentials"),
         (".js", "var a=1;" * 500, "minified"),
         (".json", '{"a": [1, 2', "line 1"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_refusals(extension, source, reason):
     with pytest.raises(UnreadableFileError, match=reason):
@@ -173,3 +181,25 @@ def test_base64_is_not_text_but_a_gene_is():
     wrapped, gene = "\n".join(["aB3+" * 19] * 6), "GATTACA" * 50
     assert parse(".txt", f"Logo:\n{wrapped}\naB==\nGene: {gene}".encode()).text == f"Logo:\n[binary data]\nGene: {gene}"
     assert parse(".md", f"![Map](data:image/png;base64,{'aB3+' * 99})".encode()).text.endswith(",[binary data])")
+
+
+@pytest.mark.parametrize(
+    "extension, source, text",
+    [
+        (".rst", ".. math::\n   :label: e\n\n   a = b\n", "a = b"),
+        (".rst", ".. class:: Mill(stones)\n\n   Grinds.\n", "Mill(stones)\n\nGrinds."),
+        (".rst", ".. deprecated:: 3.4\n", "Deprecated since 3.4"),
+        (".rst", ".. code-block:: python\n   x = 1\n\n   y = 2\n", "x = 1\n\ny = 2"),
+        (".rst", ".. tip::\n   :odd:\n\n   Oil it.\n", ".. tip::\n   :odd:\n\n   Oil it."),
+        (".xml", '<!DOCTYPE a SYSTEM "a.dtd"><a><p>Line 12<br/>34&mdash;35 &lt; 36</p></a>', "p: Line 12 34—35 < 36"),
+        (".json", '[["Year", "Sacks"], [2020, 5], [2021, 6]]', "Year | Sacks\n2020 | 5\n2021 | 6"),
+        (
+            ".md",
+            "Code:\n\n    <!-- kept -->\n\n1. ```\n   ls\n   ```\n\n~~3~~6",
+            "Code:\n\n    <!-- kept -->\n\n1. ```\n   ls\n   ```\n\n6",
+        ),
+    ],
+    ids=range(8),
+)
+def test_nothing_is_lost_or_run_together(extension, source, text):
+    assert parse(extension, source.encode()).text == text

@@ -47,6 +47,7 @@ def pasted_over(page, box):
         (black_annotation, "[redacted] "),
         (pasted_over, "[redacted] "),
         (lambda page, box: page.draw_rect(box, fill=(0.1, 0.1, 0.1), radius=0.2), "[redacted] "),
+        (lambda page, box: page.draw_line((box.x0, 96), (box.x1, 96), width=14), "[redacted] "),
         (corrected, "3,900 "),
         (lambda page, box: page.add_strikeout_annot(box), ""),
         (lambda page, box: page.draw_line((box.x0, 97), (box.x1, 97), color=(1, 0, 0)), ""),
@@ -55,7 +56,7 @@ def pasted_over(page, box):
         (lambda page, box: page.draw_rect(box, fill=(1, 1, 0), fill_opacity=0.4), "4,200 "),
         (lambda page, box: page.draw_line((20, 97), (590, 97), color=(0.8, 0.8, 0.8)), "4,200 "),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_marks_on_an_amount(mark, amount, rotation):
     document = marked(mark, rotation)

@@ -12,6 +12,7 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, RGBColor
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.formatting.rule import CellIsRule
 from openpyxl.styles import Font, PatternFill
 from pptx.dml.color import RGBColor as SlideColour
 
@@ -195,13 +196,22 @@ def test_markdown():
         ("<p style='color:#fff'>No</p><div style='background:navy'><p style='color:white'>Yes</p></div>", "Yes"),
         ("<link rel=stylesheet href=a.css><p style='color:#fff'>Yes</p>", "Yes"),
         ("<p>By <span style='background:#000;color:#000'>Ann Lee</span>.</p>", "By [redacted]."),
+        ("<style>@media (width<=600px){p{display:none}}</style><p>Yes</p>", "Yes"),
+        (
+            "<style>p{display:none}@media (min-width:40em) and (max-width:3000px){p{display:block}}</style><p>Yes</p>",
+            "Yes",
+        ),
+        ("<style>div::before{background:#123}</style><div><p style='color:#fff'>Yes</p></div>", "Yes"),
+        ("<p style='font-size:0'><font size=3>Yes</font></p>", "Yes"),
+        ("<p><b style='display:block'>30</b><b style='display:block'>60</b></p>", "30 60"),
+        ("<div id=consent>Sign by May.</div><p>Yes</p>", "Sign by May.\n\nYes"),
         ("<ol type=I start=4><li>Four<li>Five</ol>", "IV. Four\n\nV. Five"),
         ("<style>ol ol{list-style-type:lower-alpha}</style><ol><li>One<ol><li>In</ol></ol>", "1. One\n\na. In"),
         ("<p><input type=checkbox checked>Tea <input type=checkbox>Milk</p>", "[x] Tea [ ] Milk"),
         ("<p>Size: <select><option>S<option selected>M</select></p>", "Size: M"),
         (f"<p>Key: {'aB3+' * 100}</p>", "Key: [binary data]"),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_html(html, expected):
     assert parse(".html", html.encode()).text == expected
@@ -254,3 +264,33 @@ def test_forms_notes_and_escapes_in_rtf_as_word_writes_it():
     box = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres25\ffdefres1{\*\ffname a}}}}{\fldrslt}}"
     source = rf"{{\rtf1\ansi\ansicpg1252 {box}Caf\'e9 \u8364?5{{\footnote\pard Or less.\par}}{{\deleted  each}}\par}}"
     assert parse(".rtf", source.encode()).text == "[x] Café €5 (Or less.)"
+
+
+def test_rtf_cells_with_line_breaks_text_boxes_comments_and_black_highlights():
+    row = r"\trowd\cellx1000\cellx2000\pard\intbl Mill Lane\line Hull\cell Net 30\line 2% off\cell\row"
+    rest = r"\pard To {\highlight1 Ann}{\*\annotation Check.}{\shp{\*\shpinst{\shptxt \pard Boxed\par}}}\par"
+    source = rf"{{\rtf1{{\colortbl;\red0\green0\blue0;}}{row}{rest}}}"
+    assert parse(".rtf", source.encode()).text.split("\n\n") == [
+        "Mill Lane Hull | Net 30 2% off",
+        "To [redacted]",
+        "Comment: Check.",
+        "Boxed",
+    ]
+
+
+@pytest.mark.parametrize("name", ["xlsx", "xls", "ods"])
+def test_white_figures_that_a_rule_fills_are_shown(name):
+    file = workbook(Fees=[["Tern", 50]])
+    file["Fees"]["B1"].font = Font(color="FFFFFF")
+    file["Fees"].conditional_formatting.add("B1", CellIsRule("greaterThan", ["9"], fill=PatternFill(bgColor="FF0000")))
+    assert saved_as(saved(file), "xlsx", name).text.endswith("Tern | 50")
+
+
+def test_a_figure_that_is_only_moved_up_is_a_superscript():
+    assert parse(".docx", saved(word_file(run("10") + run("4", '<w:position w:val="8"/>')))).text == "10^4"
+
+
+def test_a_first_row_with_blanks_is_not_part_of_the_header():
+    assert (
+        blocks(parse(".csv", b"Team,Owner,Budget,Spent\n,Ann,tbd,tbd\nOps,Bob,5,6\nDev,Cy,7,8"))[0][1].count("\n") == 0
+    )

@@ -9,7 +9,7 @@ from striprtf.striprtf import rtf_to_text
 
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
-from rag_assets.parsing.inline import Look, Run, as_shown, looks_in, omissions, tick
+from rag_assets.parsing.inline import BLACK, WHITE, Look, Run, as_shown, blends_in, looks_in, omissions, tick, unseen
 from rag_assets.parsing.sheets.tables import SheetWriter, with_merged
 from rag_assets.parsing.signatures import mislabelled
 from rag_runtime.document import ParsedDocument
@@ -25,9 +25,10 @@ _HEADING_STYLE = re.compile(r"\{\\s(\d+)[^;{}]*[ }](?:heading (\d)|(title));", r
 _COLOURS = re.compile(r"\\colortbl([^{}]*)")
 _FORM_FIELD = re.compile(r"\{\\field\b(?:(?!\\field\b).){0,400}?\\formfield\b(.{0,20000}?)\}\s*\}\s*\}", re.DOTALL)
 _SWITCHES = {"strike": "struck", "striked": "struck", "deleted": "deleted", "v": "hidden", "intbl": "in_table"}
-_SWITCHES |= dict.fromkeys(("highlight", "cb", "chcbpat", "cbpat", "shp"), "shaded")
+_SWITCHES |= dict.fromkeys(("cbpat", "shp"), "shaded")
 _SCRIPTS = {"super": "raised", "up": "raised", "sub": "lowered", "dn": "lowered", "nosupersub": "plain"}
 _ALIKE_EDGES = 50  # twips
+_ASIDES = {"shptxt": "", "annotation": "Comment: "}  # striprtf skips them, so they are written again at the end
 _REPLACED = {"nestcell": " ", "footnote": "\\plain  (", "chftn": ""}
 
 
@@ -81,29 +82,39 @@ def _write_table(builder: DocumentBuilder, cells: list[list[tuple[str, str, str]
 def _marked(source: str) -> Iterator[str]:
     """Yields the source again, with a mark wherever the look changes, a cell ends or a heading does."""
     styles = {int(number): int(level or 0) + 1 for number, level, _ in _HEADING_STYLE.findall(source)}
-    colours = "".join(_COLOURS.findall(source)[:1]).split(";")
-    whites = {at for at, colour in enumerate(colours) if colour.count("255") == 3}
+    listed = (re.findall(r"\d+", entry) for entry in "".join(_COLOURS.findall(source)[:1]).split(";"))
+    colours = {at: [*map(int, numbers[-3:])] for at, numbers in enumerate(listed) if len(numbers) >= 3}
     stack: list[dict[str, Any]] = [{}]
-    done, look = 0, "plain"
+    done, look, asides = 0, "plain", list[str]()
     edges, merges, column = [0], set[int](), 0  # of the row that is being read
     for token in _TOKEN.finditer(source):
         word, value, state, written = token[1], int(token[2] or 1), stack[-1], token[0]
         if written == "{":
             if len(stack) > DEEPEST_GROUP:
                 raise UnreadableFileError("Its groups are nested too deeply. Open it and save it again.")
-            stack.append(state | {"is_note": False})
+            stack.append(state | {"is_note": False, "aside": None})
         elif written == "}" and len(stack) > 1:
             written = ")}" if stack.pop().get("is_note") else written
+            if state.get("aside"):
+                asides.append(f"\\par {state['aside'][0]}{source[state['aside'][1] : token.start()]}")
+            if len(stack) == 1:
+                written = "".join(part for one in asides for part in _marked(f"{{{one}}}")) + written
         elif word == "plain":
-            stack[-1] = {name: state.get(name) for name in ("in_table", "level", "shaded", "is_note")}
+            stack[-1] = {name: state.get(name) for name in ("in_table", "level", "shaded", "is_note", "aside")}
         elif word == "pard":
             state.update(in_table=False, level=0, shaded=False)
         elif word in _SWITCHES:
             state[_SWITCHES[word]] = bool(value)
         elif word in _SCRIPTS:
             state["script"] = _SCRIPTS[word] if value else "plain"
-        elif word in ("cf", "s"):
-            state.update({"is_white": value in whites} if word == "cf" else {"level": styles.get(value, 0)})
+        elif word in ("cf", "highlight", "cb", "chcbpat"):
+            state[word if word in ("cf", "highlight") else "shading"] = colours.get(value)
+        elif word == "s":
+            state["level"] = styles.get(value, 0)
+        elif word == "line" and state.get("in_table"):
+            written = " "
+        elif word in _ASIDES:
+            state["aside"] = _ASIDES[word], token.end()
         elif word == "par":
             is_inline = state.get("in_table") or state.get("is_note")
             written = " " if is_inline else f"{_LEVEL}{min(state.get('level') or 0, 9)}{written}"
@@ -127,8 +138,12 @@ def _marked(source: str) -> Iterator[str]:
 
 
 def _look(state: dict[str, Any]) -> str:
-    if state.get("hidden") or (state.get("is_white") and not (state.get("shaded") or state.get("in_table"))):
+    page = None if state.get("shaded") or state.get("in_table") else WHITE
+    paper = state.get("highlight") or state.get("shading") or page
+    if state.get("hidden"):
         return "hidden"
+    if paper and blends_in(state.get("cf") or (BLACK if state.get("highlight") else None), paper):
+        return unseen(paper)
     return "struck" if state.get("struck") or state.get("deleted") else state.get("script", "plain")
 
 

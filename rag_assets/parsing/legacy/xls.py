@@ -1,6 +1,7 @@
 """Reads Excel 97-2003 workbooks."""
 
 import io
+import struct
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import pairwise
@@ -19,6 +20,7 @@ from rag_assets.parsing.signatures import LOCKED
 from rag_runtime.document import ParsedDocument
 
 _SCRIPTS: dict[int, Look] = {1: "raised", 2: "lowered"}
+_CONDITIONAL_FORMAT = 0x01B0
 _NO_FILL, _SOLID = 0, 1
 
 
@@ -68,10 +70,21 @@ def _style(book: Any, index: int) -> CellStyle:
     style = book.xf_list[index]
     font, fill, stated = book.font_list[style.font_index], style.background, book.format_map.get(style.format_key)
     paper = {_NO_FILL: WHITE, _SOLID: book.colour_map.get(fill.pattern_colour_index)}.get(fill.fill_pattern)
-    is_hidden = blends_in(book.colour_map.get(font.colour_index), paper)
+    is_hidden = blends_in(book.colour_map.get(font.colour_index), paper) and not _has_rules(book)
     return CellStyle(
         number_format(style.format_key, stated and stated.format_str), "hidden" if is_hidden else _look(font)
     )
+
+
+def _has_rules(book: Any) -> bool:
+    """Returns whether the workbook has a conditional format, which may fill a cell, and which xlrd does not read."""
+    at, end = book.base, book.base + book.stream_len
+    while at + 4 <= end:
+        record, length = struct.unpack_from("<HH", book.mem, at)
+        if record == _CONDITIONAL_FORMAT:
+            return True
+        at += 4 + length
+    return False
 
 
 def _look(font: Any) -> Look:

@@ -10,7 +10,7 @@ from lxml import etree
 
 from rag_assets.parsing.archive import open_archive, parse_xml
 from rag_assets.parsing.contract import UnreadableFileError
-from rag_assets.parsing.inline import Look, Run, as_shown, blends_in, hex_colour, looks_in
+from rag_assets.parsing.inline import Look, Run, as_shown, blends_in, hex_colour, looks_in, unseen
 from rag_assets.parsing.signatures import LOCKED, mislabelled
 
 _URN = "{urn:oasis:names:tc:opendocument:xmlns:"
@@ -87,8 +87,9 @@ class Styles:
 
 def look_of(style: Properties) -> Look:
     ink, paper = hex_colour(style.get("color")), hex_colour(style.get("background-color"))
-    if style.get("display") == "none" or (style.get("use-window-font-color") != "true" and blends_in(ink, paper)):
-        return "hidden"
+    is_fixed = style.get("use-window-font-color") != "true" and "condition" not in style  # a rule may give it a fill
+    if style.get("display") == "none" or (is_fixed and blends_in(ink, paper)):
+        return unseen(paper) if paper and style.get("display") != "none" else "hidden"
     strikes = {style.get("text-line-through-style"), style.get("text-line-through-type")} - {None}
     if strikes and "none" not in strikes:
         return "struck"

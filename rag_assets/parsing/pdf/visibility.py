@@ -62,6 +62,12 @@ class Visibility:
             is_over = is_area & (shapes.order[shape] > self._order[span])
             is_alike = np.abs(_channels(shapes.colours[shape]) - self._inks[span]).max(1, initial=0) < LEAST_CONTRAST
             is_doubtful[span[is_over | (is_area & is_alike)]] = True
+            # A marker pen's stroke looks like a small frame, until the page is drawn.
+            is_stroke = shapes.is_outline[shape] & (top < middles[span]) & (middles[span] < bottom)
+            is_stroke &= (
+                (bottom - top > 0.6 * size) & (bottom - top < 4 * size) & (shapes.order[shape] > self._order[span])
+            )
+            is_doubtful[span[is_stroke & (shapes.boxes[shape, 2] - shapes.boxes[shape, 0] > size)]] = True
             holds = (shapes.boxes[shape, 0] <= boxes[span, 0] + size) & (
                 shapes.boxes[shape, 2] >= boxes[span, 2] - size
             )

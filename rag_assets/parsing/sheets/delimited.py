@@ -8,8 +8,9 @@ from io import StringIO
 from typing import Literal
 
 from rag_assets.parsing.builder import DocumentBuilder
-from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.decoding import decode
+from rag_assets.parsing.exclusions import CREDENTIALS
 from rag_assets.parsing.sheets.tables import MOST_CHARACTERS, SheetWriter
 from rag_assets.parsing.signatures import refuse_other_formats
 from rag_runtime.document import ParsedDocument
@@ -24,6 +25,9 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     refuse_other_formats(data, "CSV")
     whole = decode(data, options)
     delimiter, text = delimiter_of(whole)
+    names = set(re.split(r"\W+", text[:500].partition("\n")[0].lower()))
+    if names & {"password", "login_password"} and names & {"username", "login_username", "login"}:
+        raise UnreadableFileError(CREDENTIALS)
     if delimiter == "\t" and not _is_quoted(text):
         return _document((map(_unquoted, line.split("\t")) for line in text.split("\n")), [])
     reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)

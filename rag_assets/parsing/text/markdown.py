@@ -26,16 +26,20 @@ _KINDS: dict[str, BlockKind] = {
 }
 _WITHIN_PARAGRAPH = r"(?:(?!\n[ \t]*\n).){1,2000}?"
 _INLINE = re.compile(
-    r"^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z)|(?P<ticks>`++)[^\n]{1,500}?(?P=ticks)|\\[~<`]"
+    r"(?P<ticks>`++)[^\n]{1,500}?(?P=ticks)|\\[~<`]"
     rf"|(?<!~)~~(?![\s~])(?P<tildes>{_WITHIN_PARAGRAPH})(?<![\s~])~~(?!~)"
-    rf"|<(?:del|s|strike)>(?P<tag>{_WITHIN_PARAGRAPH})</(?:del|s|strike)>|<!--(?P<comment>.{{0,20000}}?)-->"
+    rf"|<(?:del|s|strike)(?: [^<>]{{0,200}})?>(?P<tag>{_WITHIN_PARAGRAPH})</(?:del|s|strike)>"
+    r"|<!--(?P<comment>.{0,20000}?)-->"
+    rf"|<(?P<name>span|div|p) [^<>]{{0,200}}display: ?none[^<>]{{0,200}}>(?P<styled>{_WITHIN_PARAGRAPH})</(?P=name)>"
     r"|<sup>(?P<sup>[^<\n]{1,20})</sup>|<sub>(?P<sub>[^<\n]{1,20})</sub>",
-    re.DOTALL | re.MULTILINE,
+    re.DOTALL | re.IGNORECASE,
 )
+_MAY_HAVE_LOOKS = re.compile(r"~~|<(?:!--|s|del)|display:", re.IGNORECASE)
 _LOOKS: dict[str | None, Look] = {
     "tildes": "struck",
     "tag": "struck",
     "comment": "hidden",
+    "styled": "hidden",
     "sup": "raised",
     "sub": "lowered",
 }
@@ -56,7 +60,7 @@ def markdown_document(text: str) -> ParsedDocument:
             warnings.append(f"The front matter is not valid YAML ({error}), so it is indexed as text.")
         if fields is not None and text[front.end() :].strip():
             text = text[front.end() :]
-    if any(mark in text for mark in ("~~", "<")):
+    if _MAY_HAVE_LOOKS.search(text):
         runs = list(_runs(text))
         text, warnings = "".join(as_shown(runs)), warnings + omissions(looks_in(runs))
     text = without_blobs(text)
@@ -72,7 +76,15 @@ def markdown_document(text: str) -> ParsedDocument:
 def _runs(text: str) -> Iterator[Run]:
     """Yields the text in runs by their looks. Marks within code are text."""
     done = 0
-    for found in _INLINE.finditer(text):
+    offsets = _line_starts(text)
+    code = [
+        offsets[line]
+        for one in _BLOCKS_ONLY.parse(text)
+        if one.type in ("fence", "code_block")
+        for line in one.map or ()
+    ]
+    edges = [0, *code, len(text)]
+    for found in (one for prose in zip(edges[::2], edges[1::2], strict=True) for one in _INLINE.finditer(text, *prose)):
         if (kind := found.lastgroup) in _LOOKS:
             yield Run(text[done : found.start()])
             yield Run(found[kind or 0], _LOOKS[kind])
@@ -81,7 +93,7 @@ def _runs(text: str) -> Iterator[Run]:
 
 
 def _marked_blocks(text: str) -> Iterator[Block]:
-    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    offsets = _line_starts(text)
     for token in _BLOCKS_ONLY.parse(text):
         if (kind := _KINDS.get(token.type)) and token.map:
             last = token.map[1] + (kind == "table_header")  # with the line of dashes
@@ -90,3 +102,7 @@ def _marked_blocks(text: str) -> Iterator[Block]:
                 yield Block(start, end, kind)
             elif end - start <= LONGEST_HEADING and token.level == 0:
                 yield Block(start, end, kind, int(token.tag[1]))
+
+
+def _line_starts(text: str) -> list[int]:
+    return [0, *accumulate(len(line) + 1 for line in text.split("\n"))]

@@ -45,6 +45,10 @@ def _outputs(cell: Any) -> Iterator[str]:
         shown = output.get("data", {})
         if output.output_type == "error":
             yield f"{output.get('ename')}: {output.get('evalue')}"
+        elif "text/html" in shown and shown.get("text/plain", "<").startswith("<"):  # which only names an object
+            from rag_assets.parsing.markup.web.page import html_document  # docling takes seconds to import
+
+            yield html_document(shown["text/html"]).text
         elif not any(kind.startswith("image/") for kind in shown):  # a picture's text is only its size
             yield _COLOURS.sub("", output.get("text") or shown.get("text/markdown") or shown.get("text/plain", ""))
 

@@ -6,6 +6,7 @@ from typing import Any
 from rag_assets.parsing.builder import DocumentBuilder
 from rag_assets.parsing.contract import UnreadableFileError
 from rag_assets.parsing.decoding import without_blobs
+from rag_assets.parsing.sheets.tables import SheetWriter
 from rag_assets.parsing.text.secrets import MASK, MASKED, masked_field
 from rag_runtime.document import ParsedDocument
 
@@ -34,7 +35,9 @@ def _write(builder: DocumentBuilder, name: str, value: Any, depth: int) -> None:
         builder.add("heading", _shown("", name)[:200], level=depth)
     if isinstance(value, dict):
         nested = {key: one for key, one in value.items() if not _is_short(one)}
-        lines = (line for key, one in value.items() if key not in nested for line in _lines(key, one))
+        lines = (
+            line for key, one in value.items() if key not in nested for line in _lines(key, one, _meaning(value, key))
+        )
         builder.add("paragraph", "\n".join(lines))
         for key, one in nested.items():
             _write(builder, key, one, depth + 1)
@@ -42,7 +45,12 @@ def _write(builder: DocumentBuilder, name: str, value: Any, depth: int) -> None:
         builder.add("paragraph", _shown(name, value))
     elif columns := _columns(value):
         header = [_shown("", key) for key in columns]
-        builder.add_table([header], ([_shown(key, row.get(key)) for key in columns] for row in value))
+        rows = ([_shown(_meaning(row, key), row.get(key)) for key in columns] for row in value)
+        builder.add_table([header], rows)
+    elif len(value) > 1 and all(isinstance(row, list) and _is_short(row) for row in value):
+        SheetWriter(builder).write(
+            {at: text for at, one in enumerate(row) if (text := _shown("", one))} for row in value
+        )
     else:
         for number, item in enumerate(value, 1):
             label = _label(item, number) if isinstance(item, dict | list) else ""
@@ -58,11 +66,17 @@ def _is_short(value: Any) -> bool:
     return is_small and all(not isinstance(one, dict | list) and len(str(one)) <= LONGEST_CELL for one in inner)
 
 
-def _lines(name: str, value: Any) -> Iterator[str]:
+def _lines(name: str, value: Any, meaning: str) -> Iterator[str]:
     if isinstance(value, dict):
-        yield from (line for key, one in value.items() for line in _lines(f"{name}.{key}", one))
-    elif text := ", ".join(_shown(name, one) for one in (value if isinstance(value, list) else [value])):
+        for key, one in value.items():
+            yield from _lines(f"{name}.{key}", one, meaning if key == "text" else _meaning(value, key))
+    elif text := ", ".join(_shown(meaning, one) for one in (value if isinstance(value, list) else [value])):
         yield f"{_shown('', name)}: {text}" if name else text
+
+
+def _meaning(record: dict[str, Any], key: str) -> str:
+    """Returns what a value is called. A setting may give that in a field of its own."""
+    return str(record.get("name") or record.get("key") or key) if key == "value" else key
 
 
 def _columns(rows: list[Any]) -> list[str]:

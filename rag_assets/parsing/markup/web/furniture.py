@@ -6,6 +6,9 @@ from typing import Any, Literal
 _MENU_ROLES = ("navigation", "menu", "menubar", "search")
 _MENU_NAME = re.compile(r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|breadcrumbs?|sidebar|footer|header)(?:$|[\s_-])")
 _BANNER_NAME = re.compile(r"cookie|consent")
+_NOTICE = re.compile(
+    r"\b(?:uses?|accept|allow|consent to|verwende[nt]|utilis\w+)\b[^.]{0,40}\bcookies\b", re.IGNORECASE
+)
 _FOOTER_NAME = re.compile(r"(?:^|\s)(?:site-|page-)?footer(?:$|\s)")
 _LONGEST_BANNER = 600
 _FEWEST_LINKS = 3
@@ -27,7 +30,7 @@ def furniture_kind(node: Any) -> Literal["menu", "footer"] | None:
     is_content = bool(node.xpath("ancestor::main | ancestor::article"))
     if len(links) >= _FEWEST_LINKS and sum(map(_letters, links)) >= _LINK_SHARE * length and not is_footer:
         return "menu"
-    if is_banner and length < _LONGEST_BANNER and not is_content and not node.xpath(".//h2 | .//h3"):
+    if is_banner and length < _LONGEST_BANNER and not is_content and _NOTICE.search("".join(node.itertext())):
         return "menu"
     return "footer" if is_footer and not is_content else None
 

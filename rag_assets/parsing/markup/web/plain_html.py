@@ -8,7 +8,7 @@ from cssselect2 import ElementWrapper
 from lxml import etree
 
 from rag_assets.parsing.contract import UnreadableFileError
-from rag_assets.parsing.inline import LEFT_OUT, Run, as_shown, looks_in, tick
+from rag_assets.parsing.inline import GAP, LEFT_OUT, Run, as_shown, looks_in, tick
 from rag_assets.parsing.markup.web.furniture import furniture_kind
 from rag_assets.parsing.markup.web.styles import Declarations, Style, StyleSheets
 from rag_assets.parsing.numerals import numeral
@@ -54,6 +54,8 @@ class PlainHtml:
             action, *entry = stack.pop()
             if action == "open":
                 stack += self._open(*entry)
+            elif action == "gap":
+                self._runs.append(GAP)
             elif action == "text":
                 self._text(*entry)
             else:
@@ -74,6 +76,10 @@ class PlainHtml:
         if style.look == "hidden" and tag not in ("td", "th"):
             self.looks |= {"hidden"} if any(map(str.strip, node.itertext())) else set()
             return rest
+        display = declared.get("display", "inline")
+        if _INLINE.fullmatch(tag) and tag not in ("html", "body") and (display != "inline" or parent.spaces_out):
+            self._runs.append(GAP)
+            rest.append(("gap",))
         if not _INLINE.fullmatch(tag):
             self._flush()
             attributes = "".join(f' {name}="{escape(node.get(name))}"' for name in _KEPT_ATTRIBUTES if node.get(name))

@@ -19,12 +19,16 @@ _ALIASES = {
     "list-style-type": "list-style",
 }
 _PROPERTIES = re.compile(
-    "display|visibility|opacity|font-size|color|background(-color|-image)?|position|left|text-indent|vertical-align"
+    "display|visibility|opacity|font(-size)?|color|background(-color|-image)?|position|left|top|text-indent|vertical-align"
     "|text-decoration(-line)?|list-style(-type)?|animation(-name)?|transition"
 )
 _TAG_LOOKS: dict[str, Look] = {"s": "struck", "strike": "struck", "del": "struck", "sup": "raised", "sub": "lowered"}
 _ALIGNMENTS: dict[str, Look] = {"super": "raised", "sub": "lowered"}
 _ZERO = re.compile(r"0*\.?0+[a-z%]*")
+_WINDOW = 1280  # pixels
+_WIDTH = re.compile(
+    r"\( ?(?:(?P<least>min-)|max-)?width ?(?::|(?P<above>>)=?|<=?) ?(?P<number>\d+(?:\.\d+)?)(?P<unit>px|r?em) ?\)"
+)
 _FAR_LEFT = re.compile(r"-\d{4,}px|-\d{3,}r?em")
 
 
@@ -36,6 +40,7 @@ class Style(NamedTuple):
     paper: Colour | None = WHITE
     is_invisible: bool = False  # unlike with `look`, a child can be visible again
     is_sizeless: bool = False
+    spaces_out: bool = False  # its children are each a box, even if they are inline
 
     @property
     def text_look(self) -> Look:
@@ -63,7 +68,11 @@ class StyleSheets:
         node = element.etree_element
         stated = {"color": node.get("color") or node.get("text"), "background": node.get("bgcolor")}
         stated |= {"background-image": node.get("background"), "display": "none" if "hidden" in node.attrib else None}
-        layers = [match[3] for match in self._matcher.match(element) if not match[2]] if self._has_rules else []
+        matches = self._matcher.match(element) if self._has_rules else []
+        layers = [declared for _, _, pseudo, declared in matches if not pseudo]
+        if any(name.startswith("background") for match in matches if match[2] for name, _, _ in match[3]):
+            stated["background-image"] = "of ::before or ::after"
+        stated["font-size"] = node.get("size") if node.tag == "font" else None
         layers += [_declarations(node.get("style"))] if "style" in node.attrib else []
         found = {name: value for name, value in stated.items() if value}
         for importance in (False, True):
@@ -73,6 +82,8 @@ class StyleSheets:
     def inherited(self, tag: str, declared: Declarations, parent: Style) -> Style:
         """Returns the element's style, given its parent's."""
         look = _ALIGNMENTS.get(declared.get("vertical-align", "")) or _TAG_LOOKS.get(tag, parent.look)
+        if declared.get("position") == "relative" and declared.get("top", "").startswith("-") and tag == "span":
+            look = "raised"
         if "line-through" in declared.get("text-decoration", "") or parent.look == "struck":
             look = "struck"
         # Pages often hide their whole body until a script has run.
@@ -80,16 +91,20 @@ class StyleSheets:
         ink, paper = (None, None) if self._is_partial else (parent.ink, parent.paper)
         if "color" in declared or tag == "a":
             ink = _colour(declared.get("color", ""), ink if "color" in declared else None)
-        if declared.get("position") in ("absolute", "fixed") or "background-image" in declared:
+        if (
+            declared.get("position") in ("absolute", "fixed", "relative") or "background-image" in declared
+        ):  # on a picture
             paper = None
         if "background" in declared and "background-image" not in declared:
             paper = _colour(declared["background"], paper)
-        visibility, size = declared.get("visibility"), declared.get("font-size")
+        visibility, size = declared.get("visibility"), declared.get("font-size") or declared.get("font")
         is_invisible = visibility in ("hidden", "collapse") if visibility else parent.is_invisible
         is_sizeless = bool(_ZERO.fullmatch(size)) if size else parent.is_sizeless
         if parent.look == "hidden" or (not is_page and _is_removed(declared)):
             look = "hidden"
-        return Style(look, ink, paper, is_invisible and not is_page, is_sizeless)
+        return Style(
+            look, ink, paper, is_invisible and not is_page, is_sizeless, declared.get("display") in ("flex", "grid")
+        )
 
 
 def _is_removed(declared: Declarations) -> bool:
@@ -110,15 +125,23 @@ def _colour(value: str, behind: Colour | None) -> Colour | None:
 
 def _is_for_screens(media: str) -> bool:
     """Returns whether a media query holds in a wide window."""
-    return not re.search(r"print|max-|dark|portrait|\bnot\b|reduce", media) or "screen," in media
+    return any(all(map(_holds, re.split(r"\band\b", query))) for query in media.lower().split(","))
+
+
+def _holds(condition: str) -> bool:
+    if not (found := _WIDTH.fullmatch(condition := condition.strip())):
+        return condition.removeprefix("only ") in ("", "all", "screen")
+    limit = float(found["number"]) * (1 if found["unit"] == "px" else 16)
+    return limit <= _WINDOW if found["least"] or found["above"] else limit >= _WINDOW
 
 
 def _rules(nodes: list[Any]) -> Iterator[tuple[Any, list[tuple[str, str, bool]]]]:
     for rule in nodes:
         if rule.type == "qualified-rule" and (declared := _declarations(rule.content)):
             yield rule.prelude, declared
-        is_group = rule.type == "at-rule" and rule.lower_at_keyword in ("media", "layer") and rule.content
-        if is_group and _is_for_screens(tinycss2.serialize(rule.prelude)):
+        is_group = rule.type == "at-rule" and rule.lower_at_keyword in ("media", "layer", "supports") and rule.content
+        condition = tinycss2.serialize(rule.prelude) if is_group else ""
+        if is_group and (_is_for_screens(condition) if rule.lower_at_keyword == "media" else "not " not in condition):
             yield from _rules(tinycss2.parse_rule_list(rule.content, True, True))
 
 

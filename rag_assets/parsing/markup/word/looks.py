@@ -12,6 +12,7 @@ _OFF = ("0", "false", "off")
 _SCRIPTS: dict[str | None, Look] = {"superscript": "raised", "subscript": "lowered"}
 _HIGHLIGHTS = {"black": BLACK, "white": WHITE}
 _DEEPEST_STYLE = 20
+_LEAST_SHIFT = 5
 Properties = dict[str, Any]  # each property's element, by its tag
 
 
@@ -47,7 +48,9 @@ class Looks:
                 return unseen(ink or BLACK)
         elif ink and blends_in(ink, self._paper(found, paragraph, paragraph_style)):  # automatic ink always contrasts
             return unseen(ink)
-        return _SCRIPTS.get(_value(found.get(qn("w:vertAlign"))), "plain")
+        shift = float((_value(found.get(qn("w:position"))) or "0").rstrip("ptcmin"))  # in half points
+        shifted: Look = "raised" if shift >= _LEAST_SHIFT else "lowered" if shift <= -_LEAST_SHIFT else "plain"
+        return _SCRIPTS.get(_value(found.get(qn("w:vertAlign"))), shifted)
 
     def _paper(self, run: Properties, paragraph: Any, style: str | None) -> Colour | None:
         """Returns the colour behind a run, or None where it is not known."""
