@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 Look = Literal["plain", "raised", "lowered", "struck", "hidden", "redacted"]
@@ -38,8 +38,8 @@ def as_shown(runs: Iterable[Run]) -> list[str]:
     """Returns each run's text, to be joined as it is: nothing for one that is left out, and 10^4 in place of 104."""
     texts: list[str] = []
     before, last_look, gap = "", "plain", None
-    for look, group in groupby(runs, lambda run: run.look):
-        own = [run.text for run in group]
+    groups = [(look, [run.text for run in group]) for look, group in groupby(runs, lambda run: run.look)]
+    for (look, own), (_, following) in pairwise([*groups, ("plain", [""])]):
         text = "".join(own)
         if look == "redacted" and text.strip():  # a reader sees that something is missing there
             text = text.replace(text.strip(), REDACTED)
@@ -52,7 +52,7 @@ def as_shown(runs: Iterable[Run]) -> list[str]:
             first = next(at for at, one in enumerate(own) if one)
             if (gap is not None and not before[-1:].strip()) or before.endswith("] "):
                 own[first] = own[first].lstrip(" ")
-            elif gap and text[0].isalnum():
+            elif (gap and text[0].isalnum()) or _is_numerator(before, look, following[0]):
                 own[first] = " " + own[first]
             else:
                 own[first] = _joint(before, last_look, Run(text, look)) + own[first]
@@ -97,6 +97,10 @@ def unseen(paper: Sequence[float]) -> Look:
 def blends_in(ink: Sequence[float] | None, paper: Sequence[float] | None) -> bool:
     """Returns whether text in that colour cannot be seen. A colour that is not known hides nothing."""
     return bool(ink and paper and all(abs(one - other) < LEAST_CONTRAST for one, other in zip(ink, paper, strict=True)))
+
+
+def _is_numerator(before: str, look: str, following: str) -> bool:
+    return look == "raised" and before[-1:].isdigit() and following.startswith(("/", "⁄"))
 
 
 def _joint(before: str, last_look: str, run: Run) -> str:

@@ -208,3 +208,13 @@ def test_an_xfa_form_is_listed_with_the_reason():
     pdf.xref_set_key(pdf.pdf_catalog(), "AcroForm", "<</Fields[]/XFA[]>>")
     with pytest.raises(UnreadableFileError, match="XFA form"):
         read(pdf)
+
+
+def test_a_label_beside_two_unruled_rows_is_in_both():
+    texts = [("Site", "Low", "High"), ("Weir", "12\n14", "30\n32"), ("Lock", "16\n18", "34\n36")]
+    pdf = draw([])
+    for row, cells in enumerate(texts):
+        for column, text in enumerate(cells):
+            pdf[0].draw_rect(box := pymupdf.Rect(72, 100, 172, 130) + (100 * column, 30 * row) * 2)
+            pdf[0].insert_text((box.x0 + 4, box.y0 + (12 if "\n" in text else 18)), text, fontsize=10)
+    assert read(pdf).text.split("\n")[1:] == ["Weir | 12 | 30", "Weir | 14 | 32", "Lock | 16 | 34", "Lock | 18 | 36"]

@@ -294,3 +294,9 @@ def test_a_first_row_with_blanks_is_not_part_of_the_header():
     assert (
         blocks(parse(".csv", b"Team,Owner,Budget,Spent\n,Ann,tbd,tbd\nOps,Bob,5,6\nDev,Cy,7,8"))[0][1].count("\n") == 0
     )
+
+
+def test_a_fraction_is_not_a_power_and_a_value_across_columns_is_in_each():
+    assert parse(".html", b"<p>1<sup>2</sup>/<sub>3</sub> cups</p>").text == "1 2/3 cups"
+    table = "<table><tr><th><th>Peru<th>Chile<tr><td>Language<td colspan=2>Spanish</table>"
+    assert parse(".html", table.encode()).text == "| Peru | Chile\nLanguage | Spanish | Spanish"

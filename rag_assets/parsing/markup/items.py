@@ -83,15 +83,24 @@ class ItemReader:
             return
         grid: dict[int, Row] = defaultdict(dict)
         body_rows, pictures = set(), []
+        lefts = {cell.start_col_offset_idx for cell in cells if cell.text.strip()}
         for cell, parts in zip(cells, contents, strict=True):
             whole = " ".join(part.text for part in parts)
             if whole != (text := without_marks(whole)):
                 pictures.append(Part("paragraph", marks_in(whole)))
             if text.strip():
-                # A cell that is merged down belongs to each of its rows. One merged across is written where it starts.
-                top, column = cell.start_row_offset_idx, cell.start_col_offset_idx
-                for row in range(top, cell.end_row_offset_idx if len(text) <= LONGEST_REPEATED else top + 1):
-                    grid[row].setdefault(column, text.strip())
+                # A merged cell belongs to each of its rows and columns, except a label at the left, or a figure.
+                top, left, is_brief = (
+                    cell.start_row_offset_idx,
+                    cell.start_col_offset_idx,
+                    len(text) <= LONGEST_REPEATED,
+                )
+                for row in range(top, cell.end_row_offset_idx if is_brief else top + 1):
+                    for column in range(
+                        left, cell.end_col_offset_idx if is_brief and left and text.strip()[0].isalpha() else left + 1
+                    ):
+                        if column == left or column in lefts:
+                            grid[row].setdefault(column, text.strip())
                 body_rows |= {top} if not cell.column_header else set()
         starts = {cell.start_row_offset_idx for cell in cells}
         numbers, columns = sorted(starts.intersection(grid)), sorted(set().union(*grid.values()))

@@ -166,16 +166,28 @@ def _header(rows: list[Row], columns: list[_Column]) -> list[Record]:
             _extend(record, header[0])
             header[0] = record
         elif len(header) > 1 or _spans(spanning, header[0], columns):
-            header.insert(0, [[cell] for cell in row.cells])
+            header.insert(0, _over_columns(row.cells, spanning, columns) or [[cell] for cell in row.cells])
         else:
             _extend(record, header[0])
             header[0] = record
     return header + units
 
 
+def _over_columns(cells: list[Line], spanning: list[Line], columns: list[_Column]) -> Record | None:
+    """Returns the row with each spanning heading over the columns nearest to it, if each is centred on those."""
+    if len(spanning) < 2 or len(columns) > 40:
+        return None
+    nearest = [min(spanning, key=lambda cell: abs(cell.x0 + cell.x1 - x0 - x1)) for x0, x1 in columns[1:]]
+    for cell in spanning:
+        under = [column for column, heading in zip(columns[1:], nearest, strict=True) if heading is cell]
+        if not under or abs(cell.x0 + cell.x1 - under[0][0] - under[-1][1]) > 4 * cell.size:
+            return None
+    return [[cell for cell in cells if cell not in spanning], *([cell] for cell in nearest)]
+
+
 def _groups(headings: Record, spanning: list[Line]) -> int:
     """How many columns lie under each spanning heading, where the same headings recur under each; else 0."""
-    texts = [" ".join(line.text for line in cell).partition("(")[0].strip() for cell in headings[1:]]
+    texts = [" ".join(" ".join(line.text for line in cell).partition("(")[0].split()) for cell in headings[1:]]
     if len(spanning) < 2 or len(texts) % len(spanning) or not all(texts):
         return 0
     width = len(texts) // len(spanning)
