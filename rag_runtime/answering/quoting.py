@@ -135,7 +135,7 @@ def _add_prefaces(quotes: list[_Quote], known: Sequence[Document], *, always: bo
             else any(one.start == first.span[0] and one.kind in ITEMS for one in piece.entries)
         )
         if (names_places or is_bare) and place and place not in caption:
-            first.preface.append(f"{place.removesuffix(caption).removesuffix(HEADING_SEPARATOR)}:")
+            first.preface.append(f"{place.removesuffix(caption).removesuffix(HEADING_SEPARATOR).rstrip(':')}:")
         if piece.table:
             first.preface += filter(None, [caption, *piece.table.header])
             last_group = None

@@ -1,5 +1,6 @@
 """Reads the text in pictures that are pasted into a document, and passes over photographs, logos and icons."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ from rag_runtime.document import ParsedDocument
 
 SMALLEST = (20, 160)  # its shorter and its longer side, in pixels
 FEWEST_WORDS = 3  # a logo has a name, or two
+_MOST_BARE_FIGURES = 4
+_WORD = re.compile(r"[^\W\d_]{3}")
 _SURE = 80  # a line's mean confidence; the marks of a chart or an icon read as words with less
 _PAPER_SHARE = 0.4  # of the pixels, in the three commonest shades of sixteen
 _LEVEL_SHARE = 0.45  # of the pixels, which are like the one beside them
@@ -60,6 +63,10 @@ def read_screenshots(
             document = own.build()
             # Large type in a picture does not head the text below the picture.
             blocks = [one._replace(kind="paragraph", level=0) if one.level else one for one in document.blocks]
+            # Many figures with no word among them are the marks along a chart's axes.
+            bare = [one for one in blocks if one.kind == "paragraph" and not _WORD.search(document.text, *one[:2])]
+            if sum(len(document.text[one.start : one.end].split()) for one in bare) > _MOST_BARE_FIGURES:
+                blocks = [one for one in blocks if one not in bare]
             found[scan.number] = ParsedDocument(document.text, blocks=blocks)
     return found
 
