@@ -66,23 +66,19 @@ def drop_furniture(pages: Sequence[Page], body_size: float) -> None:
 
 def _set_apart(pages: Sequence[Page], furniture: set[int]) -> None:
     """Keeps the first of each, unless it is a page number or only repeats the text, as a chapter's name does."""
-    texts = Counter(line.text for page in pages for line in page.lines if id(line) in furniture)
-    known = {
-        _words(line.text) for page in pages for line in page.lines if id(line) not in furniture and len(line.text) < 90
-    }
+    taken = {page.number: [line for line in page.lines if id(line) in furniture] for page in pages}
     for page in pages:
-        for line in (line for line in page.lines if id(line) in furniture):
+        page.lines = [line for line in page.lines if id(line) not in furniture]
+    texts = Counter(line.text for lines in taken.values() for line in lines)
+    known = {line.text.casefold() for page in pages for line in page.lines}
+    for page in pages:
+        for line in taken[page.number]:
             # What changes from page to page is the page's number.
             text = line.text if texts[line.text] > 1 else _PAGE_MENTION.sub("", line.text).strip(" |·•–—-,")
-            key = _words(text if texts[line.text] > 1 else _NUMBER.sub("", text))
+            key = (text if texts[line.text] > 1 else _NUMBER.sub("", text)).casefold().strip()
             if key and key not in known and not _PAGE_NUMBER.fullmatch(line.text):
                 known.add(key)
                 page.running.append(replace(line, text=text))
-        page.lines = [line for line in page.lines if id(line) not in furniture]
-
-
-def _words(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _watermarks(page: Page, body_size: float) -> Iterator[Line]:

@@ -38,8 +38,8 @@ def ruled_tables(page: Page) -> Iterator[tuple[Table, list[Line]]]:
         rows = np.arange(len(across)) == meets.any(1).argmax()
         while (grown := meets[:, meets[rows].any(0)].any(1)).sum() > rows.sum():
             rows = grown
-        grid = _Grid(page.lines, across[rows], down[meets[rows].any(0)])
-        if table := grid.table():
+        crossing = down[meets[rows].any(0)]
+        if len(crossing) > 1 and (table := (grid := _Grid(page.lines, across[rows], crossing)).table()):
             yield table, grid.lines
         meets[rows] = False
 

@@ -1,6 +1,7 @@
 """Holds the lines and filled shapes that are drawn on a page, as arrays, since a page may have many thousands."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 THICKEST_RULE, SHORTEST_RULE = 3.0, 5.0  # points
 _FRAME_WIDTH = 0.5
+_TRAITS = itemgetter("number", "color", "alpha", "isrect", "stroked")
 
 Boxes = NDArray[np.float64]  # a row for each: x0, y0, x1, y1
 
@@ -23,10 +25,12 @@ class Shapes(NamedTuple):
     @classmethod
     def of(cls, blocks: Sequence[dict[str, Any]]) -> "Shapes":
         """Takes MuPDF's vector blocks."""
-        rows = [
-            (*one["bbox"], one["number"], one["color"], one["alpha"], one["isrect"], one["stroked"]) for one in blocks
-        ]
-        table = np.array(rows, np.float64).reshape(-1, 9)
+        table = np.column_stack(
+            [
+                np.array([one["bbox"] for one in blocks], np.float64).reshape(-1, 4),
+                np.array([*map(_TRAITS, blocks)]).reshape(-1, 5),
+            ]
+        )
         table = table[table[:, 6] > 0]
         is_outline = table[:, 8] > 0
         is_solid = (table[:, 6] > 240) & ~is_outline

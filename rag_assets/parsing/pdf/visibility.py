@@ -54,6 +54,8 @@ class Visibility:
             some = shapes.boxes[first : first + step]
             touches = (some[:, 1] < boxes[:, 3:]) & (some[:, 3] > boxes[:, 1:2])
             span, shape = np.nonzero(touches & (some[:, 0] < boxes[:, 2:3] - 1) & (some[:, 2] > boxes[:, :1] + 1))
+            if not len(span):
+                continue
             shape += first
             top, bottom, size = shapes.boxes[shape, 1], shapes.boxes[shape, 3], self._sizes[span]
             is_area = (
