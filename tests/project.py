@@ -17,7 +17,7 @@ from rag_assets.releases.rollback import roll_back, rollback_target
 from rag_assets.releases.summary import summarise
 from rag_assets.stages.documents import update_documents
 from rag_assets.stages.models import update_models
-from rag_assets.stages.order import update_chunker
+from rag_assets.stages.order import STAGES
 from rag_assets.workers.contract import workers_for
 from rag_assets.writing.writer import writing
 from rag_runtime import Index, strategies
@@ -86,7 +86,9 @@ class Project:
             ).parsed
             update_models(writer, settings, rebuild=request.rebuild, has_llm=bool(build.run.llm))
             embedded = sum(
-                update_chunker(writer, settings, workers, one, request.rebuild) for one in settings.served_chunkers
+                stage.update(writer, settings, workers, one, request.rebuild).embedded
+                for one in settings.served_chunkers
+                for stage in STAGES.values()
             )
             update_release(build, writer, regression)
             return summarise(build.store, build.served, parsed, embedded, build.overrides)

@@ -1,20 +1,18 @@
 """Defines the indexing assets. Each calls one stage, which does only the work that is missing."""
 
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 
 from rag_assets.chunking.chunkers import CHUNKERS
-from rag_assets.defs import metadata
-from rag_assets.defs.documents import DATA_VERSION, documents
+from rag_assets.defs import updates
+from rag_assets.defs.documents import documents
 from rag_assets.defs.resources import Indexing, StoreAccess
 from rag_assets.evaluation.gate import regression
-from rag_assets.parsing.tools import require_pdf_parser
 from rag_assets.releases.publish import update_release
 from rag_assets.settings import BuildSettings
 from rag_assets.stages.checks import CHECKS, described, failure_message, faults
-from rag_assets.stages.documents import update_documents
-from rag_assets.stages.models import update_models
 from rag_assets.stages.order import STAGES, Stage, is_built
 from rag_runtime.errors import RagError
 
@@ -31,31 +29,14 @@ def parsed_documents(context: dg.AssetExecutionContext, indexing: Access) -> dg.
     with indexing.step(context) as (build, writer, workers):
         for override in build.overrides:
             context.log.info(override)
-        require_pdf_parser(build.settings.pdf_parser)
-        request = build.request
-        work = update_documents(writer, build.settings, workers, rebuild=request.rebuild, replace=request.replace)
-        assert writer.state.listing is not None
-        counts = writer.state.listing.model_dump(include={"folder", "indexed", "failed", "warned"})
-        return dg.MaterializeResult(
-            metadata=metadata.work_done(work) | counts | {"parsed": work.parsed} | metadata.files(writer.store, work),
-            data_version=dg.DataVersion(work.table.fingerprint),
-        )
+        return updates.documents(build, writer, workers).as_result()
 
 
 @dg.asset(group_name="indexing", kinds={"onnx"})
 def models(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult[None]:
     """The embedder and the other models as ONNX files inside the store, so that a store is all an app needs."""
     with indexing.step(context) as (build, writer, _):
-        request, has_llm = build.request, bool(build.run.llm)
-        copied = update_models(
-            writer, build.settings, rebuild=request.rebuild, has_llm=has_llm, as_served=request.as_served
-        )
-        cards = writer.state.models
-        shown = {role: f"{card.name} ({card.precision}, {card.max_tokens} tokens)" for role, card in cards.items()}
-        return dg.MaterializeResult(
-            metadata={**shown, "copied": copied},
-            data_version=dg.DataVersion("-".join(card.fingerprint for card in cards.values())),
-        )
+        return updates.models(build, writer).as_result()
 
 
 def _chunker_asset(name: str, stage: Stage) -> dg.AssetsDefinition:
@@ -77,8 +58,7 @@ def _chunker_asset(name: str, stage: Stage) -> dg.AssetsDefinition:
             settings, failures = build.settings, dict.fromkeys(checks, "")
             own, *others = _chunkers_of(context, settings)
             for chunker in (*others, own):
-                work = stage.update(writer, settings, workers, chunker, build.request.rebuild)
-                shown = metadata.work_done(work) | metadata.of_stage(writer.store, stage.table, work)
+                update = updates.partition(build, writer, workers, name, chunker)
                 found = faults(writer, settings, stage.table, chunker)
                 found |= (
                     faults(writer, settings, "splade", chunker) if stage.table == "sparse" and settings.splade else {}
@@ -87,8 +67,7 @@ def _chunker_asset(name: str, stage: Stage) -> dg.AssetsDefinition:
                     if counts := {kind: found[kind] for kind in kinds if kind in found}:
                         failures[check] = failure_message(stage.table, chunker, counts)
                 if chunker != own:
-                    tags = {DATA_VERSION: work.table.fingerprint}
-                    context.log_event(dg.AssetMaterialization(name, metadata=shown, partition=chunker, tags=tags))
+                    context.log_event(update.as_event(name, chunker))
             if own not in settings.served_chunkers and is_built(writer, settings, own):
                 writer.state.requested.append(own)
                 writer.save()
@@ -96,8 +75,7 @@ def _chunker_asset(name: str, stage: Stage) -> dg.AssetsDefinition:
             dg.AssetCheckResult(check_name=one, passed=not why, description=why or None)
             for one, why in failures.items()
         ]
-        version = dg.DataVersion(work.table.fingerprint)
-        return dg.MaterializeResult(metadata=shown, check_results=results, data_version=version)
+        return update.as_result(results)
 
     return asset
 
@@ -126,7 +104,12 @@ _GATE_SPEC = dg.AssetCheckSpec(
 def release(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult:  # type: ignore[type-arg]
     """The manifest that apps read: one snapshot of the documents, and the tables and models built from it."""
     with indexing.step(context) as (build, writer, _):
-        outcome = update_release(build, writer, regression)
+        outcome = verdict = update_release(build, writer, regression)
+    if verdict.rejected:  # the settings are kept back, and a deleted file must go all the same
+        indexing.request = replace(indexing.request, as_served=True, rebuild=False)
+        with indexing.step(context) as (build, writer, workers):
+            updates.catch_up(context, build, writer, workers, build.settings.served_chunkers)
+            outcome = update_release(build, writer, regression)
     contents = outcome.release.contents
     return dg.MaterializeResult(
         metadata={
@@ -139,7 +122,7 @@ def release(context: dg.AssetExecutionContext, indexing: Access) -> dg.Materiali
             **{f"chunks ({name})": tables.chunks.rows for name, tables in contents.chunkers.items()},
         },
         data_version=dg.DataVersion(outcome.release.id),
-        check_results=[dg.AssetCheckResult(passed=not outcome.rejected, description=outcome.reason)],
+        check_results=[dg.AssetCheckResult(passed=not verdict.rejected, description=verdict.reason)],
     )
 
 

@@ -9,7 +9,7 @@ from rag_assets.releases.plan import Request, RunPlan, plan
 from rag_assets.sources.folder import list_folder
 
 DATA_VERSION = "dagster/data_version"
-warnings.filterwarnings("ignore", "Function `observable_source_asset`", dg.BetaWarning)  # users can do nothing about it
+warnings.filterwarnings("ignore", category=dg.BetaWarning)  # users can do nothing about it
 
 
 @dg.observable_source_asset(group_name="indexing")

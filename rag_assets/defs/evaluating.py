@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import dagster as dg
 
-from rag_assets import progress
 from rag_assets.defs.assets import indexing_definitions
 from rag_assets.defs.evaluation_assets import EVALUATE, Evaluating, evaluation_definitions
 from rag_assets.defs.launching import reindex, run_job
@@ -13,7 +12,6 @@ from rag_assets.evaluation.questions.files import read_questions
 from rag_assets.evaluation.questions.table import question_path, required_questions
 from rag_assets.evaluation.report.files import require_no_foreign_report
 from rag_assets.evaluation.report.report import Report, build_report
-from rag_assets.evaluation.scoring.answer_scores import judge_calls, judged_metrics
 from rag_assets.releases.plan import Request, RunPlan, check_before_writing, plan
 from rag_assets.settings import EvaluationSettings
 from rag_assets.writing.writer import writing
@@ -21,16 +19,11 @@ from rag_runtime.settings import Settings
 
 
 def check_before_evaluating(build: RunPlan, evaluating: Evaluating) -> None:
-    """Raises for a bad name, setting or question set while the store is still untouched, and states the LLM's calls."""
-    cells = len(evaluating.matrix(build.settings))
-    questions = read_questions(question_path(build.store, evaluating.questions))
+    """Raises for a bad name, setting or question set while the store is still untouched."""
+    evaluating.matrix(build.settings)
+    read_questions(question_path(build.store, evaluating.questions))
     require_no_foreign_report(build.store.files)
-    settings, judge = Settings.load(), EvaluationSettings.load().judge
-    if evaluating.answers and settings.llm:
-        progress.note(f"Answering takes at most {cells * len(questions):,} calls to {settings.llm}.")
-    if evaluating.answers and judge:
-        calls = sum(judge_calls(name, settings.passages) for one in questions for name in judged_metrics(one, False))
-        progress.note(f"Judging takes at most {cells * calls:,} calls to {judge}. Stored results are not asked again.")
+    Settings.load(), EvaluationSettings.load()
     check_before_writing(build)
 
 
@@ -44,8 +37,9 @@ def evaluate_matrix(request: Request, evaluating: Evaluating, instance: dg.Dagst
     definitions = dg.Definitions.merge(
         indexing_definitions(build.settings.chunker), evaluation_definitions(build.settings)
     )
+    only = None if evaluating.answers else ["questions", "retrieval_scores", "evaluation_report"]
     result = run_job(
-        definitions, EVALUATE, request, instance, dg.MultiPartitionKey(cells[0]._asdict()), evaluating=config
+        definitions, EVALUATE, request, instance, dg.MultiPartitionKey(cells[0]._asdict()), only, evaluating=config
     )
     measured = result.asset_materializations_for_node("evaluation_report")[0].metadata["release"].value
     with writing(build.store, build.run.lock_timeout) as writer:

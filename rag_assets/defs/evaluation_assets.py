@@ -12,7 +12,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from rag_assets.chunking.chunkers import CHUNKERS, known_chunker
-from rag_assets.defs import metadata
+from rag_assets.defs import metadata, updates
 from rag_assets.defs.assets import INDEXES, Access, by_chunker
 from rag_assets.defs.documents import documents
 from rag_assets.defs.resources import StoreAccess, reported_to
@@ -20,9 +20,10 @@ from rag_assets.evaluation.candidate import candidate
 from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.questions.table import has_no_questions, required_questions, update_questions
 from rag_assets.evaluation.report.export import publish_report
+from rag_assets.evaluation.report.files import require_no_foreign_report
 from rag_assets.evaluation.report.findings import figure, findings
 from rag_assets.evaluation.report.report import build_report
-from rag_assets.evaluation.scoring.answer_scores import score_answers
+from rag_assets.evaluation.scoring.answer_scores import score_answers, state_llm_calls
 from rag_assets.evaluation.scoring.answers import write_answers
 from rag_assets.evaluation.scoring.cell import Cell, Measured, Strategy
 from rag_assets.evaluation.scoring.metrics import METRICS
@@ -31,9 +32,6 @@ from rag_assets.evaluation.statistics.estimates import estimate
 from rag_assets.releases.plan import RunPlan
 from rag_assets.settings import BuildSettings
 from rag_assets.sources.permissions import private_cache
-from rag_assets.stages.documents import update_documents
-from rag_assets.stages.models import update_models
-from rag_assets.stages.order import update_chunker
 from rag_assets.writing.writer import writing
 from rag_runtime.errors import RagError
 from rag_runtime.store.manifest import Release
@@ -86,6 +84,10 @@ def questions(
         if has_no_questions(writer, evaluating.questions):
             return _skipped(context)
         work = update_questions(writer, evaluating.questions, rebuild=build.request.rebuild)
+        if context.job_name == EVALUATE:
+            require_no_foreign_report(writer.store.files)
+            if evaluating.answers:
+                state_llm_calls(len(evaluating.matrix(build.settings)), required_questions(writer))
         shown = metadata.work_done(work) | {"file": writer.state.questions}
         return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(work.table.fingerprint))
 
@@ -172,17 +174,13 @@ def _subject(
     with indexing.step(context) as (build, writer, workers):
         if has_no_questions(writer, evaluating.questions):
             return None
-        settings, request, is_whole_job = build.settings, build.request, context.job_name == EVALUATE
+        settings, is_whole_job = build.settings, context.job_name == EVALUATE
         cells = list(dict.fromkeys([*own, *(evaluating.matrix(settings) if is_whole_job else ())]))
         question_set, chunkers = required_questions(writer), list(dict.fromkeys(cell.chunker for cell in cells))
         if evaluating.release:
             indexing.measured = writer.store.release(evaluating.release)
         if indexing.measured is None and is_whole_job:
-            # Not through their assets, since a chunker that is materialised goes on to be served.
-            update_documents(writer, settings, workers, rebuild=request.rebuild, replace=request.replace)
-            update_models(writer, settings, rebuild=request.rebuild, has_llm=bool(build.run.llm))
-            for chunker in chunkers:
-                update_chunker(writer, settings, workers, chunker, request.rebuild)
+            updates.catch_up(context, build, writer, workers, chunkers)
         indexing.measured = indexing.measured or candidate(writer, settings, chunkers)
     indexing.let_go()
     return build, indexing.measured, question_set, cells

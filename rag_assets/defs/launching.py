@@ -23,13 +23,12 @@ def reindex(request: Request, instance: dg.DagsterInstance) -> Summary:
     with exclusive(build.store, build.run.lock_timeout):  # so that the counts are of this command's work alone
         build = plan(request)
         definitions = indexing_definitions(build.settings.chunker)
-        results = [run_job(definitions, REINDEX, request, instance, build.settings.chunker)]
-        checks = results[0].get_asset_check_evaluations()
-        if rejection := next((check.description for check in checks if not check.passed), None):
-            as_served = replace(request, as_served=True, rebuild=False)
-            results.append(run_job(definitions, REINDEX, as_served, instance, plan(as_served).settings.chunker))
+        result = run_job(definitions, REINDEX, request, instance, build.settings.chunker)
+        rejection = next(
+            (check.description for check in result.get_asset_check_evaluations() if not check.passed), None
+        )
         overrides = [] if rejection else build.overrides
-        summary = summarise(build.store, build.served, total(results, "parsed"), total(results, "embedded"), overrides)
+        summary = summarise(build.store, build.served, total(result, "parsed"), total(result, "embedded"), overrides)
         return replace(summary, rejection=rejection)
 
 
@@ -39,15 +38,18 @@ def run_job(
     request: Request,
     instance: dg.DagsterInstance,
     partition: str,
+    only: list[str] | None = None,
     **resources: Any,
 ) -> dg.ExecuteInProcessResult:
-    """Raises for any failure but that of the gate's check."""
+    """Runs the job, or `only` some of its assets. Raises for any failure but that of the gate's check."""
     config: dict[str, Any] = dg.RunConfig(
         resources={"indexing": Indexing.asking(request), **resources}
     ).to_config_dict()
     config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     with storage_faults():
-        result = definitions.resolve_job_def(name).execute_in_process(config, instance, partition, False, tags=_TAGS)
+        result = definitions.resolve_job_def(name).execute_in_process(
+            config, instance, partition, False, tags=_TAGS, asset_selection=[*map(dg.AssetKey, only)] if only else None
+        )
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     if result.success or [check.check_name for check in failed] == [GATE]:
         return result
@@ -62,7 +64,7 @@ def run_job(
     raise KeyboardInterrupt
 
 
-def total(results: list[dg.ExecuteInProcessResult], key: str) -> int:
-    events = (event for result in results for event in result.get_asset_materialization_events())
+def total(result: dg.ExecuteInProcessResult, key: str) -> int:
+    events = result.get_asset_materialization_events()
     values = (event.step_materialization_data.materialization.metadata.get(key) for event in events)
     return sum(value.value or 0 for value in values if isinstance(value, dg.IntMetadataValue))

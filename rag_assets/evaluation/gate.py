@@ -61,6 +61,7 @@ def _recipe(contents: Contents) -> object:
 
 
 def _scores(cell: Cell, questions: list[Question]) -> list[dict[str, float]]:
+    cell.is_alone = False  # it holds the store, so it cannot wait for a cell that is waiting for the store
     results = score_retrieval(cell, questions).results
     return [results[retrieval_id(cell, question)].scores for question in questions]
 

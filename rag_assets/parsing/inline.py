@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 Look = Literal["plain", "raised", "lowered", "struck", "hidden", "redacted"]
@@ -39,7 +39,7 @@ def as_shown(runs: Iterable[Run]) -> list[str]:
     texts: list[str] = []
     before, last_look, gap = "", "plain", None
     groups = [(look, [run.text for run in group]) for look, group in groupby(runs, lambda run: run.look)]
-    for (look, own), (_, following) in pairwise([*groups, ("plain", [""])]):
+    for (look, own), (_, following) in zip(groups, [*groups[1:], ("", [""])], strict=False):
         text = "".join(own)
         if look == "redacted" and text.strip():  # a reader sees that something is missing there
             text = text.replace(text.strip(), REDACTED)

@@ -89,7 +89,8 @@ def plan(request: Request) -> RunPlan:
     values["docs"] = _absolute(values["docs"])
     require_utf8(values["docs"], "documents folder")
     _reconcile_chunkers(values, given)
-    if extra := set(state.requested).intersection(CHUNKERS) - {values["chunker"], *values["chunkers"]}:
+    extra = set(state.requested).intersection(CHUNKERS) - {values["chunker"], *values["chunkers"]}
+    if extra and "chunkers" not in given:
         values["chunkers"] = [name for name in CHUNKERS if name in {values["chunker"], *values["chunkers"], *extra}]
     _reconcile_reranker(values, given, remembered)
     settings = BuildSettings.load(**values)

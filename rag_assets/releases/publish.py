@@ -74,7 +74,8 @@ def code_signature(folder_signature: str) -> str:
 def _record_run(build: RunPlan, writer: Writer) -> None:
     assert writer.state.listing is not None
     signature = code_signature(writer.state.listing.signature)
-    writer.state.requested = []
+    waiting = [name for name in writer.state.requested if name not in build.settings.served_chunkers]
+    writer.state.requested = [] if "chunkers" in build.given else waiting
     writer.state.last_run = LastRun(
         signature=signature, settings=build.settings.model_dump(mode="json"), given=build.given
     )

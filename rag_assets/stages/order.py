@@ -25,13 +25,6 @@ STAGES = {
 }
 
 
-def update_chunker(
-    writer: Writer, settings: BuildSettings, workers: Workers, chunker: str, rebuild: bool = False
-) -> int:
-    """Runs every stage for a chunker that is measured and not served. Returns how many texts it embedded."""
-    return sum(stage.update(writer, settings, workers, chunker, rebuild).embedded for stage in STAGES.values())
-
-
 def is_built(writer: Writer, settings: BuildSettings, chunker: str) -> bool:
     """Returns whether all the chunker's tables match the documents and the settings."""
     expected = upstream(writer, settings, chunker).expected

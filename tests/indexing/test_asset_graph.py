@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 from dagster_graphql.test.utils import define_out_of_process_context, execute_dagster_graphql
 
-from rag_assets.defs import automation, definitions, evaluation_assets
+from rag_assets.defs import assets, automation, definitions, evaluation_assets
 from rag_assets.defs.instance import open_instance
 from rag_assets.defs.resources import Indexing
 from rag_assets.evaluation.scoring import retrieval_scores
@@ -103,7 +103,8 @@ def test_the_evaluate_job_measures_the_matrix_and_serves_nothing_new(project, in
     ends = dict(zip(RANGE, cells, strict=False))
     job = definitions.defs.resolve_job_def("evaluate")
     result = job.execute_in_process({"resources": {"evaluating": {"config": config}}}, instance, tags=ends)
-    measured = {one.partition for one in result.asset_materializations_for_node("answers") if one.metadata}
+    events = result.asset_materializations_for_node("answers")
+    measured = {one.partition for one in events if one.metadata and one.asset_key.path == ["answers"]}
     assert measured == {"recursive|dense", *cells}
     assert project.index().release == release
 
@@ -178,3 +179,52 @@ def test_nothing_private_is_imported_from_dagster():
 def test_a_run_that_names_no_partition_says_so(project, instance):
     project.index()
     assert "Choose a partition" in failure(launch(instance, "build_chunker"))
+
+
+def test_a_run_whose_settings_are_kept_back_still_takes_a_deleted_file_out(project, instance, monkeypatch):
+    project.index()
+    assert launch(instance, "build_chunker", "fixed").success
+    (project.docs / "owls.txt").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(assets, "regression", lambda _, new: "Worse." * (new.contents.settings["chunk_size"] == 99))
+        assert not launch(instance, "reindex", "structured", chunk_size=99).success
+    assert "owls.txt" not in project.documents() and project.store.served().contents.settings["chunk_size"] == 512
+    assert launch(instance, "reindex", "structured").success
+    assert set(project.store.served().contents.chunkers) == {"structured", "fixed"}
+
+
+def test_chunkers_that_are_named_beat_those_that_were_materialised(project, instance):
+    project.index()
+    assert launch(instance, "build_chunker", "fixed").success
+    assert launch(instance, "reindex", "structured", chunkers=["recursive"]).success
+    assert set(project.store.served().contents.chunkers) == {"recursive"}
+    assert not project.index().published
+
+
+def test_the_matrix_does_not_take_over_the_gates_timings(project, instance, monkeypatch):
+    monkeypatch.setenv("RAG_QUESTIONS", str(write_set(project, 2)))
+    project.index()
+    assert materialise(instance, ["questions"]).success
+    project.index(chunk_size=400)
+    cell = dg.MultiPartitionKey({"chunker": "structured", "retriever": "hybrid_weighted+rerank"})
+    for computed in (2, 0):
+        assert materialise(instance, ["retrieval_scores"], cell).success
+        assert shown(instance, "retrieval_scores", cell)["computed"].value == computed
+
+
+def test_evaluating_records_what_it_built_and_no_answers_that_it_did_not_write(project):
+    project.index()
+    project.put("song.mp3", b"ID3")
+    ran = project.rag(
+        "evaluate",
+        write_set(project, 1),
+        "--chunker",
+        "structured",
+        "--retriever",
+        "bm25",
+        "--no-answers",
+    )
+    assert "BetaWarning" not in ran.stderr
+    with open_instance(project.store) as stored:
+        assert shown(stored, "parsed_documents")["failed"].value == 1
+        assert stored.get_materialized_partitions(dg.AssetKey("answers")) == set()

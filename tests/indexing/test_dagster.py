@@ -71,8 +71,8 @@ def test_a_partition_says_what_to_materialise_first(instance):
 
 def test_rebuild_in_the_launchpad_redoes_the_chosen_assets(project, instance):
     project.index()
-    assert launching.total([launch(instance, "build_chunker", "structured")], "embedded") == 0
-    assert launching.total([launch(instance, "build_chunker", "structured", rebuild=True)], "embedded") == 2
+    assert launching.total(launch(instance, "build_chunker", "structured"), "embedded") == 0
+    assert launching.total(launch(instance, "build_chunker", "structured", rebuild=True), "embedded") == 2
 
 
 @pytest.mark.parametrize(

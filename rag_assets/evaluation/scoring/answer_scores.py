@@ -12,11 +12,13 @@ from rag_assets.evaluation.scoring.cell import Cell, Measured
 from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
 from rag_assets.evaluation.scoring.rows import Result
 from rag_assets.fingerprints import row_id
+from rag_assets.settings import EvaluationSettings
 from rag_runtime.answering.generation.providers import settings_for
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.answering.replies import doubt_line
 from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.inference.roles import Embedder
+from rag_runtime.settings import Settings
 
 STAGE = "answer_scores"
 UNJUDGED = "unjudged"
@@ -109,3 +111,12 @@ def _judged(cell: Cell, tasks: dict[int, Task], embedder: Embedder) -> Iterator[
         yield from pool.map(score, tasks, tasks.values())
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def state_llm_calls(cells: int, questions: Sequence[Question]) -> None:
+    settings, judge = Settings.load(), EvaluationSettings.load().judge
+    if settings.llm:
+        progress.note(f"Answering takes at most {cells * len(questions):,} calls to {settings.llm}.")
+    if judge:
+        calls = sum(judge_calls(name, settings.passages) for one in questions for name in judged_metrics(one, False))
+        progress.note(f"Judging takes at most {cells * calls:,} calls to {judge}. Stored results are not asked again.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from rag_runtime.strategies import RETRIEVAL_VERSION, RETRIEVERS
 Task = TypeVar("Task")
 
 SCORING_VERSION = 1
+_DISTURBED = "timed_beside_other_work"
 
 
 class Strategy(NamedTuple):
@@ -54,6 +55,7 @@ class Cell:
         self.evaluation = EvaluationSettings.load()
         self.options: Any = strategy._asdict()
         self._redo = redo
+        self.is_alone = True  # no other cell runs, so its timings count
 
     @classmethod
     def under(cls, writer: Writer, release: Release, strategy: Strategy | None = None) -> "Cell":
@@ -92,14 +94,17 @@ class Cell:
     def measure(
         self, stage: str, tasks: dict[int, Task], compute: Callable[[dict[int, Task]], Iterable[Result]]
     ) -> Measured:
-        """Computes the results that are not stored, or that failed last time."""
+        """Computes the results that are not stored, that failed last time, or whose timings do not count."""
         known = {} if self._redo else self.stored(stage, list(tasks))
-        missing = {key: task for key, task in tasks.items() if key not in known or known[key].error is not None}
+        good = {
+            key for key, row in known.items() if row.error is None and not (self.is_alone and _DISTURBED in row.detail)
+        }
+        missing = {key: task for key, task in tasks.items() if key not in good}
 
         def counted() -> Iterator[Result]:
             for done, result in enumerate(compute(missing) if missing else (), 1):
                 progress.report(f"{stage} ({self.strategy})", done, len(missing))
-                yield result
+                yield result if self.is_alone else replace(result, detail=result.detail | {_DISTURBED: True})
 
         known |= Rows(self._open_writer, stage).save(counted(), snapshot=self.release.contents.snapshot, **self.options)
         return Measured(known, len(missing))
