@@ -38,7 +38,7 @@ _CHANGES = {"versionadded": "Added in", "versionchanged": "Changed in", "depreca
 _OPTION = re.compile(r"\s+:[\w-]+:")
 
 
-class _AsText(Directive):  # type: ignore[misc]
+class _AsText(Directive):
     """Stands in for the directives of Sphinx and its extensions, whose content docutils would drop."""
 
     has_content: ClassVar[bool] = True
