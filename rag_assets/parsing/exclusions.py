@@ -32,12 +32,13 @@ _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "Cargo.toml", "composer.json"),
     *("Gemfile", "pom.xml", "build.gradle", "CMakeLists.txt"),
 )
-_DATA = ("json", "xml", "yaml", "toml", "ini", "csv", "tsv", "txt")
+_SETTINGS, _NOTES = ("json", "xml", "yaml", "toml", "ini"), ("csv", "tsv", "txt")
 
 
 def is_secret(path: str) -> bool:
     file, kind = PurePosixPath(path.lower()), format_of(path)
-    is_data = kind is None or kind.name in _DATA
+    # A note or a list may well be called secret, and hold no key.
+    is_data = kind is None or kind.name in _SETTINGS or (kind.name in _NOTES and "secret" not in file.stem)
     return bool(_KEY_FILE.fullmatch(file.name) or (is_data and _SECRET_NAME.fullmatch(file.stem)))
 
 

@@ -9,7 +9,7 @@ from rag_assets.parsing.contract import ParseOptions, access_problem
 from rag_assets.parsing.decoding import decode
 from rag_assets.parsing.fields import LONGEST_SOURCE, read_fields
 from rag_assets.parsing.formats import UNSUPPORTED, format_of
-from rag_assets.sources.folder import Folder
+from rag_assets.sources.folder import SIDECAR_SUFFIXES, Folder
 from rag_runtime.document import FieldValue
 from rag_runtime.errors import RagError
 
@@ -50,6 +50,8 @@ def scan(folder: Folder, remembered: Hashes) -> Scan:
             continue
         if (kind := format_of(name)) is None:
             found.skipped[name] = UNSUPPORTED
+        elif name.lower().endswith(SIDECAR_SUFFIXES) and format_of(name.rsplit(".", 2)[0]):
+            found.skipped[name] = "It is the sidecar of a file that is not indexed, or that has another. Remove it."
         elif reason := kind.too_large(size):
             found.skipped[name] = reason
         else:

@@ -4,8 +4,8 @@ import os
 import signal
 import time
 
-from rag_assets.parsing import plain_text
 from rag_assets.parsing.formats import Format
+from rag_assets.parsing.text import plain_text
 
 
 class Misbehaving(Format):

@@ -213,6 +213,7 @@ def test_the_matrix_does_not_take_over_the_gates_timings(project, instance, monk
 
 
 def test_evaluating_records_what_it_built_and_no_answers_that_it_did_not_write(project):
+    project.write(tides=TIDES)
     project.index()
     project.put("song.mp3", b"ID3")
     ran = project.rag(

@@ -29,7 +29,7 @@ def test_a_repository_does_not_fill_the_index(project):
         "app/main.js",
         "app/package.json",
         "docs/secrets.md",
-        "Trade secrets.txt",
+        "secrets.txt",
         "vendor/contract.txt",
         "app/target/notes.md",
     ]
@@ -119,3 +119,10 @@ def test_an_encoding_that_was_asked_for_is_remembered(project):
     project.index(encodings="cp1252")
     assert plan(project.request()).settings.encodings == ("windows-1252",)
     assert plan(project.request(encodings="any")).settings.encodings == ()
+
+
+def test_the_sidecar_of_an_ignored_file_is_not_read_as_a_document(project):
+    project.write(owls=OWLS, pay="Private.")
+    project.put("pay.txt.metadata.json", '{"title": "Pay of the harbour master"}')
+    project.put(".ragignore", "pay.txt")
+    assert "sidecar" in reasons(project.index())["pay.txt.metadata.json"] and project.documents() == ["owls.txt"]

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rag_assets.fingerprints import fingerprint
-from rag_assets.parsing.tools import ask_tesseract
+from rag_assets.parsing.tools import ask_tesseract, is_available
 
 _SOURCES = (
     "rag_assets/workers/**/*.py",
@@ -15,18 +15,9 @@ _SOURCES = (
     "rag_runtime/inference/*.py",
 )
 _LIBRARIES = (
-    "beautifulsoup4",
-    "chardet",
-    "docling-core",
-    "docling-slim",
-    "lxml",
-    "markdown-it-py",
-    "openpyxl",
-    "pillow",
-    "pymupdf",
-    "python-docx",
-    "python-pptx",
-    "tokenizers",
+    *("beautifulsoup4", "chardet", "cssselect2", "docling-core", "docling-slim", "docutils", "lxml", "markdown-it-py"),
+    *("nbformat", "odfdo", "openpyxl", "pillow", "pygments", "pymupdf", "python-docx", "python-oxmsg", "python-pptx"),
+    *("striprtf", "tokenizers", "xlrd"),
 )
 
 
@@ -39,6 +30,7 @@ def installation() -> dict[str, str]:
     return {
         "rag-assets code": fingerprint(sources)[:8],
         "Tesseract": _tesseract(),
+        "LibreOffice": "installed" if is_available("soffice") else "missing",
         "onnxruntime": onnxruntime.__version__,
         **{name: version(name) for name in _LIBRARIES},
     }
