@@ -18,13 +18,13 @@ def test_clutter_is_left_out_and_the_rest_is_listed(project):
         project.put(name, BREAD)
     project.put(".ragignore", "drafts/\r\n*.log\r\n".encode("utf-8-sig"))
     project.put("OWLS.TXT", OWLS)
-    project.put("a.doc", "old")
+    project.put("a.dwg", "old")
     os.mkfifo(project.docs / "pipe.txt")
     with project.put("huge.txt", "").open("wb") as file:
         file.truncate(2 * 1024**3)
     found = reasons(project.index())
-    assert (project.documents(), list(found)) == (["OWLS.TXT"], ["a.doc", "huge.txt", "pipe.txt"])
-    assert ("not supported" in found["a.doc"], "limit" in found["huge.txt"]) == (True, True)
+    assert (project.documents(), list(found)) == (["OWLS.TXT"], ["a.dwg", "huge.txt", "pipe.txt"])
+    assert ("not supported" in found["a.dwg"], "limit" in found["huge.txt"]) == (True, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
