@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/parsing/test_pdf_layout.py \
-	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/indexing/test_releases.py \
-	tests/answering/test_cases.py tests/answering/test_outcomes.py
+	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/answering/test_cases.py
 EXTRAS := pipeline,serve,dashboard,mlflow,cluster,dev
 
 .PHONY: demo test test-quick test-cluster setup tesseract chromium strace soffice constraints

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from streamlit import net_util
@@ -11,6 +12,7 @@ from streamlit.testing.v1 import AppTest
 from streamlit.web import bootstrap
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
+from rag_assets.dashboard.ask_tab import _answer_text
 from rag_assets.dashboard.launching import APP, launch
 from tests.project import OWLS
 
@@ -88,3 +90,13 @@ def test_the_answer_is_shown_as_it_is_written(project, llm, visit, monkeypatch):
     drafts = re.findall(r'writing" dir="auto">(.*?)</div>', "".join(shown))
     assert len(drafts) > 2
     assert all("At night [1].".startswith(draft) for draft in drafts)
+
+
+def test_claims_that_are_not_supported_are_marked_and_stay_text():
+    text = "Owls hunt. <b>Owls swim.</b>"
+    claims = [
+        SimpleNamespace(verdict="supported", start=0, end=10),
+        SimpleNamespace(verdict="contradicted", start=11, end=28),
+    ]
+    marked = '>Owls hunt. <mark class="contradicted" title="contradicted">&lt;b&gt;Owls swim.&lt;/b&gt;</mark>'
+    assert marked in _answer_text(text, "unsure", claims=claims)
