@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rag_assets.cli import dashboard, evaluating, indexing, querying, releases, serving, working
+from rag_assets.cli import dashboard, evaluating, indexing, querying, releases, serving
 from rag_assets.cli.output import tell
 from rag_runtime import RagError
 
@@ -25,7 +25,7 @@ for _command in (
     releases.rollback,
     releases.prune,
     indexing.ui,
-    working.worker,
+    serving.worker,
     serving.serve,
     serving.mcp,
     dashboard.dashboard,

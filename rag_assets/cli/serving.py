@@ -1,9 +1,11 @@
-"""`rag serve` and `rag mcp`."""
+"""Defines the commands that take requests until they are stopped: `rag serve`, `rag mcp` and `rag worker`."""
 
 import logging
 
+import typer
+
 from rag_assets.cli.options import HostOption, PortOption, StoreOption, require_extra, require_free_port
-from rag_runtime import Index
+from rag_runtime import Index, RagError
 
 SHUTDOWN_SECONDS = 10
 
@@ -44,3 +46,17 @@ def mcp(store: StoreOption = None) -> None:
     from rag_runtime.server.service import Service
 
     create_server(Service(Index.open(store))).run("stdio")
+
+
+def worker() -> None:
+    """Parse and embed batches for the runs that share RAG_BROKER, until stopped."""
+    require_extra("pipeline")
+    require_extra("cluster")
+    from rag_assets.settings import RunSettings
+
+    settings = RunSettings.load()
+    if not settings.broker:
+        raise RagError("A worker needs RAG_BROKER, such as redis://:PASSWORD@HOST:6379/0. See docs/deployment.md.")
+    from rag_assets.workers.cluster.process import work
+
+    raise typer.Exit(work(settings))

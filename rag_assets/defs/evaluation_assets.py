@@ -12,7 +12,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from rag_assets.chunking.chunkers import CHUNKERS, known_chunker
-from rag_assets.defs import metadata, updates
+from rag_assets.defs import updates
 from rag_assets.defs.assets import INDEXES, Access, by_chunker
 from rag_assets.defs.documents import documents
 from rag_assets.defs.resources import StoreAccess, reported_to
@@ -88,7 +88,7 @@ def questions(
             require_no_foreign_report(writer.store.files)
             if evaluating.answers:
                 state_llm_calls(len(evaluating.matrix(build.settings)), required_questions(writer))
-        shown = metadata.work_done(work) | {"file": writer.state.questions}
+        shown = updates.work_done(work) | {"file": writer.state.questions}
         return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(work.table.fingerprint))
 
 
@@ -116,15 +116,13 @@ def _cell_asset(name: str, by_cell: dg.MultiPartitionsDefinition) -> dg.AssetsDe
         open_writer = partial(writing, build.store, build.run.lock_timeout)
         for strategy in cells:
             with reported_to(context.log), _alone():
-                shown = _shown(
-                    stage(Cell(build.store, open_writer, release, strategy, redo=build.request.rebuild), question_set)
-                )
+                cell = Cell(build.store, open_writer, release, strategy, redo=build.request.rebuild)
+                shown = _shown(stage(cell, question_set))
             if strategy in own:
                 context.add_asset_metadata(shown, partition_key=own[strategy])
             else:
-                context.log_event(
-                    dg.AssetMaterialization(name, metadata=shown, partition=dg.MultiPartitionKey(strategy._asdict()))
-                )
+                key = dg.MultiPartitionKey(strategy._asdict())
+                context.log_event(dg.AssetMaterialization(name, metadata=shown, partition=key))
         return dg.MaterializeResult()
 
     return asset
@@ -150,7 +148,7 @@ def evaluation_report(
     ]
     shown: dict[str, Any] = {
         "findings": dg.MetadataValue.md("\n".join(f"- {sentence}" for sentence in findings(report))),
-        "cells": metadata.table(pa.Table.from_pylist(rows)),
+        "cells": updates.table(pa.Table.from_pylist(rows)),
         "report": dg.MetadataValue.path(page),
         "release": release.id,
     }
@@ -205,10 +203,5 @@ def _shown(measured: Measured) -> dict[str, Any]:
         if (values := [row.scores[name] for row in rows if name in row.scores])
     }
     statuses = Counter(row.detail["status"] for row in rows if "status" in row.detail)
-    return {
-        "dagster/row_count": len(rows),
-        "computed": measured.computed,
-        "failed": measured.failed,
-        **statuses,
-        **means,
-    }
+    counts = {"dagster/row_count": len(rows), "computed": measured.computed, "failed": measured.failed}
+    return {**counts, **statuses, **means}

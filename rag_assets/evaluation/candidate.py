@@ -17,9 +17,8 @@ def candidate(writer: Writer, settings: BuildSettings, needed: Sequence[str]) ->
     built = [chunker for chunker in CHUNKERS if chunker in needed or is_built(writer, settings, chunker)]
     contents = assemble(writer, settings, built or settings.served_chunkers)
     with suppress(StoreReadError):
-        if writer.state.candidate and identity(
-            (known := writer.store.release(writer.state.candidate)).contents
-        ) == identity(contents):
+        known = writer.state.candidate and writer.store.release(writer.state.candidate)
+        if known and identity(known.contents) == identity(contents):
             return known
     release = write_candidate(writer, contents)
     writer.state.candidate = release.id
