@@ -73,6 +73,19 @@ def test_a_follow_up_replaces_the_right_part(index, earlier, question, expected)
     assert expected in answer.citations[0].quote
 
 
+@pytest.mark.parametrize(
+    "earlier, question",
+    [
+        ("How many litres of diesel were burned in 2025?", "Which spare part costs most?"),
+        ("gas alarm going off what do i do", "what are the harbour office opening hours"),
+        ("why no goats", "how far should i stay from a downed cable"),
+    ],
+)
+def test_a_question_on_another_subject_gets_the_reply_that_it_gets_alone(sample, earlier, question):
+    alone, after = sample.ask(question), sample.ask(question, history=[(earlier, sample.ask(earlier).text)])
+    assert (after.status, after.text) == (alone.status, alone.text)
+
+
 def test_a_change_of_subject_drops_the_history(llm, sample_store):
     Index.open(sample_store).ask("How much does a share cost?", history=[("How thick is the tank wall?", "5.4 mm")])
     assert [message["role"] for message in llm.requests[0]["messages"]] == ["system", "user"]

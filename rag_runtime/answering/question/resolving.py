@@ -16,6 +16,9 @@ from rag_runtime.settings import Settings
 SELF_CONTAINED = 0.25  # the margin over a fair relevance
 LEAST_OWN_COVERAGE = 0.25
 LEAST_LIKENESS = 0.45  # of two phrases, on the embedder's scale
+LEAST_KINSHIP = 0.37  # of a question to the last turn, on that scale
+WHOLE_QUESTION_TERMS = 3
+MOST_LOGITS_LOST = 2
 
 
 class Resolved(NamedTuple):
@@ -32,8 +35,9 @@ def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Tu
         return Resolved(found, replace(Need.of(found, own_words), is_continued=bool(kept)), kept)
 
     def alone() -> Resolved:
-        return searched(query.question, kept=turns if shares_a_subject(query.question, turns) else [])
+        return searched(query.question, kept=turns if is_akin and shares_a_subject(query.question, turns) else [])
 
+    is_akin = bool(turns) and _kinship(snapshot, query.question, turns[-1]) >= LEAST_KINSHIP
     if not turns:
         return alone()
     leaning = follow_up(query.question, turns, partial(_closest, snapshot))
@@ -63,14 +67,33 @@ def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Tu
         is_likelier = leaning.refers_back or (
             keeps_the_subject and relevance(in_context.found) > relevance(as_asked.found)
         )
-        is_better = is_likelier and _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE
-    return in_context if is_better else as_asked
+        # After a change of subject, the earlier words find their own passages, and the best one lacks the new words.
+        is_on_subject = is_akin or _own_coverage(in_context, 1) >= LEAST_OWN_COVERAGE * (
+            1 if leaning.refers_back else 2
+        )
+        is_better = is_likelier and is_on_subject and _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE
+    return in_context if is_better and (leaning.refers_back or not _drifts(as_asked, in_context)) else as_asked
+
+
+def _drifts(as_asked: Resolved, in_context: Resolved) -> bool:
+    """Returns whether the earlier words led a whole question to a passage that suits it far less than its own."""
+    own, led = as_asked.found, in_context.found
+    if len(as_asked.need.weights) < WHOLE_QUESTION_TERMS or not (own.hits and led.hits and own.ranker.can_rerank):
+        return False
+    best = own.ranker.relevance(own.best_rows(CHUNKS_JUDGED)).max()
+    return bool(led.ranker.relevance(led.best_rows(1), own.ranker.question)[0] < best - MOST_LOGITS_LOST)
 
 
 def _own_coverage(resolved: Resolved, chunks: int) -> float:
     """The earlier question alone would find its passages again, so a follow-up's own words must be found too."""
     found, need, _ = resolved
     return max((need.own_coverage(need.held(found.ranker.text(row))) for row in found.best_rows(chunks)), default=0)
+
+
+def _kinship(snapshot: Snapshot, question: str, turn: Turn) -> float:
+    """Returns how alike in meaning a question is to a turn's question, or to the whole turn."""
+    vectors = snapshot.embedder.documents([question, turn[0], " ".join(turn)])
+    return float(snapshot.embedder.scale(vectors[1:] @ vectors[0]).max())
 
 
 def _closest(snapshot: Snapshot, phrase: str, others: Sequence[str]) -> int | None:
