@@ -10,12 +10,12 @@ _CONDITION = re.compile(rf"(.+?)({'|'.join(map(re.escape, _OPERATORS))})(.*)", r
 
 
 def parse_conditions(conditions: list[str] | None) -> dict[str, Any] | None:
-    """Several `=` on one field mean any of those values."""
+    """Returns the conditions as `where`. Several `=` or `^=` on one field mean any of those values."""
     where: dict[str, dict[str, Any]] = {}
     for condition in conditions or []:
         if not (found := _CONDITION.fullmatch(condition)):
             raise RagError(f"The filter {condition!r} is not a condition. Write it like format=pdf or 'year>=2024'.")
         tests, operator = where.setdefault(found[1].strip(), {}), _OPERATORS[found[2]]
         value = found[3].strip()
-        tests[operator] = [*tests.get("in", []), value] if operator == "in" else value
+        tests[operator] = [*tests.get(operator, []), value] if operator in ("in", "prefix") else value
     return where or None

@@ -14,9 +14,10 @@ from rag_runtime.answering.generation.planning import planned
 from rag_runtime.answering.generation.prompts import load_prompt
 from rag_runtime.answering.pipeline import Draft, draft_answer
 from rag_runtime.answering.question.conversation import Turn, recent_turns
+from rag_runtime.answering.question.resolving import resolve
 from rag_runtime.answering.stream import AnswerStream, AsyncAnswerStream
 from rag_runtime.answering.verification.verdicts import Checker, require_within_limits
-from rag_runtime.document import Box, overlapping
+from rag_runtime.document import Box, ParsedDocument, overlapping
 from rag_runtime.errors import StoreReadError
 from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Answer, Claim, Document, Passage
@@ -27,6 +28,7 @@ from rag_runtime.settings import Settings
 from rag_runtime.store.following import Follower
 from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
+from rag_runtime.store.status import Note
 
 Result = TypeVar("Result")
 History = Sequence[Turn] | None
@@ -75,18 +77,36 @@ class Index:
     def documents(self) -> list[Document]:
         return self._read(lambda snapshot: deepcopy(snapshot.documents))
 
+    def document(self, document: str) -> Document:
+        return self._read(lambda snapshot: deepcopy(snapshot.documents[snapshot.number(document)]))
+
+    def failures(self) -> list[Note]:
+        """The files that are not indexed, each with the reason."""
+        return self._read(lambda snapshot: list(snapshot.failures))
+
     def text(self, document: str) -> str:
         """The parsed text that spans point into."""
-        return self._read(lambda snapshot: snapshot.parsed(snapshot.number(document)).text)
+        return self.parsed(document).text
+
+    def parsed(self, document: str) -> ParsedDocument:
+        """The parsed text with its blocks and pages. It is shared between callers, so it must not be changed."""
+        return self._read(lambda snapshot: snapshot.parsed(snapshot.number(document)))
 
     def boxes(self, document: str, start: int, end: int) -> list[Box]:
         """Where the lines of that span are printed. Empty for a format without a fixed layout."""
         return self._read(lambda snapshot: list(overlapping(snapshot.boxes(snapshot.number(document)), start, end)))
 
-    def search(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> list[Passage]:
-        """Passages, best first: at most `k`, and at most `max_chars` characters in all. No two overlap."""
-        query = Query(question, k, **options)
-        return self._read(lambda snapshot: search(snapshot, self.settings, query).passages)
+    def search(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> list[Passage]:
+        """Passages, best first: at most `k`, and at most `max_chars` characters in all. No two overlap.
+
+        With `history`, a follow-up is read as `ask` reads it.
+        """
+        query, settings = Query(question, k, **options), self.settings
+        if turns := recent_turns(history):
+            return self._read(lambda snapshot: resolve(snapshot, settings, query, turns).found.passages)
+        return self._read(lambda snapshot: search(snapshot, settings, query).passages)
 
     def ask(
         self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
@@ -114,8 +134,10 @@ class Index:
     async def averify(self, text: str, passages: Sequence[Passage | str]) -> list[Claim]:
         return await asyncio.to_thread(self.verify, text, passages)
 
-    async def asearch(self, question: str, k: int | None = None, **options: Unpack[SearchOptions]) -> list[Passage]:
-        return await asyncio.to_thread(self.search, question, k, **options)
+    async def asearch(
+        self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]
+    ) -> list[Passage]:
+        return await asyncio.to_thread(self.search, question, k, history=history, **options)
 
     async def aask(
         self, question: str, k: int | None = None, *, history: History = None, **options: Unpack[SearchOptions]

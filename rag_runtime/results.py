@@ -79,3 +79,4 @@ class Answer:
     reason: str = ""  # why it is unsure or refused
     confidence: float | None = None  # the fitted chance that the evidence answers; None where no model judged it
     claims: list[Claim] = field(default_factory=list)  # of a generated answer
+    is_follow_up: bool = False  # the history was used, since the question kept to its subject

@@ -48,6 +48,7 @@ class Settings(EnvironmentSettings):
     retriever: RetrieverName | None = None
     rerank_threshold: float | None = None
     cosine_threshold: float | None = Field(None, ge=-1, le=1)
+    answer_threshold: float | None = Field(None, ge=0, le=1)
 
     passages: int = Field(5, ge=1)
     candidates: int = Field(20, ge=1)

@@ -19,28 +19,33 @@ if TYPE_CHECKING:
     from rag_assets.evaluation.report.report import Report
     from rag_assets.releases.plan import RunPlan
 
+MISSES_SHOWN = 3
+LONGEST_EXCERPT = 200
+
 
 def evaluate(
     questions: Annotated[
         str | None,
-        typer.Argument(help="JSON Lines, CSV or a BEIR folder. Default: the set last used, or data/questions.jsonl."),
+        typer.Argument(help="JSON Lines, CSV or a BEIR folder. Default: the set last used. Marks are added."),
     ] = None,
     store: StoreOption = None,
     chunker: Annotated[list[str] | None, typer.Option(help="Only this chunker. Repeat it for more.")] = None,
     retriever: Annotated[list[str] | None, typer.Option(help="Only this retriever. Repeat it for more.")] = None,
     answers: Annotated[bool, typer.Option(help="Also write and score answers, which takes longer.")] = True,
-    promote: Annotated[bool, typer.Option("--promote", help="Serve the best cell, if it is reliably better.")] = False,
+    promote: Annotated[
+        bool, typer.Option("--promote", help="Serve a cell or thresholds that are reliably better.")
+    ] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Build and measure everything again.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure each chunker and retriever on a question set."""
+    """Measure right and wrong answers, for each chunker and retriever, on a question set."""
     require_extra("pipeline")
     from rag_assets.defs import evaluating as jobs
     from rag_assets.defs.evaluation_assets import Evaluating
     from rag_assets.defs.instance import open_instance
     from rag_assets.evaluation.report import findings
-    from rag_assets.evaluation.report.export import PAGE
-    from rag_assets.evaluation.report.files import copy_report
+    from rag_assets.evaluation.report.files import PAGE, copy_report
+    from rag_assets.evaluation.report.staleness import staleness
     from rag_assets.releases.plan import Request, plan
 
     build = plan(Request(store, rebuild=rebuild))
@@ -59,11 +64,16 @@ def evaluate(
     page = copy_report(build.store) or build.store.files.address(PAGE)
     for problem in report.problems[:NOTES_SHOWN]:
         tell(f"Line {problem.line} ({problem.question}): {printable(problem.reason)}", "yellow")
+    data, served = findings.as_json(report), build.store.served()
+    data["stale"] = staleness(data, served.contents if served else None)
     if as_json:
-        return show_json(findings.as_json(report) | {"report": page, "promoted": release, "decision": decision})
+        return show_json(data | {"report": page, "promoted": release, "decision": decision})
+    _show_answers(report)
     show(_table(report))
-    for sentence in findings.findings(report):
+    for sentence in data["findings"]:
         show(sentence)
+    if data["stale"]:
+        show(plain(data["stale"], "yellow"))
     if decision:
         show(plain(decision, "bold"))
     print(f"\nReport: {page}")
@@ -82,22 +92,41 @@ def _unpacked_corpus(questions: Path, build: "RunPlan") -> Path | None:
     return folder
 
 
+def _show_answers(report: "Report") -> None:
+    from rag_assets.evaluation.report.findings import figure
+    from rag_assets.evaluation.scoring.metrics import RIGHT, WRONG
+
+    for name in (RIGHT, WRONG):
+        if score := report.headline.metrics.get(name):
+            show(plain(f"{name}  {figure(score)}", "bold"), plain(f" with {report.headline.strategy}", "dim"))
+    for miss in sorted(report.misses, key=lambda miss: miss.status != "answered")[:MISSES_SHOWN]:
+        show(plain(f"\n{miss.step.capitalize()}:", "yellow"), _on_one_line(miss.question))
+        show(plain(f"  {miss.status:>8}:", "dim"), _on_one_line(miss.reply))
+        show(plain("  expected:", "dim"), _on_one_line(" ".join(miss.expected)))
+    if len(report.misses) > MISSES_SHOWN:
+        show(plain(f"\nThe report has all {len(report.misses):,} misses.", "dim"))
+    show()
+
+
+def _on_one_line(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= LONGEST_EXCERPT else f"{text[:LONGEST_EXCERPT]}…"
+
+
 def _table(report: "Report") -> Table:
     from rag_assets.evaluation.report.findings import figure
+    from rag_assets.evaluation.scoring.metrics import RIGHT, UTILITY, WRONG
 
-    metric = report.metric or "false_refusals"
-    table = Table(
-        "Chunker", "Retriever", f"{metric} [95%]", "ms", "Against", box=None, pad_edge=False, padding=(0, 1, 0, 0)
-    )
+    metrics = [RIGHT, WRONG] if report.metric == UTILITY else [report.metric or "false_refusals"]
+    table = Table("Chunker", "Retriever", *metrics, "ms", "Against", box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for cell in report.cells:
         comparison = report.comparisons.get(str(cell.strategy))
         verdict = "served" if cell is report.baseline and report.is_served else ""
         if comparison:
             verdict = comparison.verdict if comparison.is_clear else "unclear"
         median = f"{cell.metrics['search_ms_p50'].mean:.0f}"
-        table.add_row(
-            *cell.strategy, figure(cell.metrics.get(metric)), median, verdict, style="bold" * (cell is report.best)
-        )
+        figures = (figure(cell.metrics.get(name), 4 - len(metrics)).replace(", ", ",") for name in metrics)
+        table.add_row(*cell.strategy, *figures, median, verdict, style="bold" * (cell is report.best))
     table.add_row()
     return table
 

@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,6 +26,9 @@ from rag_assets.cli.options import (
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError
 
+if TYPE_CHECKING:
+    from rag_assets.releases.plan import Request
+
 
 def index(
     docs: Annotated[
@@ -41,19 +46,34 @@ def index(
         bool, typer.Option("--force", help="Publish settings that the question set shows to be worse.")
     ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any file is not indexed.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on following the folder, until Ctrl+C.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Bring the store in step with the documents folder, and publish a release."""
     require_extra("pipeline")
-    from rag_assets.releases.changes import nothing_to_do
-    from rag_assets.releases.plan import Request, plan
-    from rag_assets.releases.summary import summarise
+    from rag_assets.releases import watching
+    from rag_assets.releases.plan import Request
 
     settings: dict[str, Any] = {"docs": docs} if docs else {}
     if chunker:
         named = [known_chunker(name) for name in chunker if name != "all"]
         settings["chunkers"] = list(CHUNKERS) if "all" in chunker else named
-    build = plan(Request(store, settings, rebuild=rebuild, replace=replace, force=force))
+    request = Request(store, settings, rebuild=rebuild, replace=replace, force=force)
+    update = partial(_update, strict=strict, as_json=as_json, is_watching=watch)
+    update(request)
+    if watch:
+        tell("Watching the folder. Stop with Ctrl+C.")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            watching.watch(request, update, lambda fault: tell(f"Error: {fault}", "red"))
+
+
+def _update(request: "Request", *, strict: bool, as_json: bool, is_watching: bool) -> None:
+    from rag_assets.releases.changes import nothing_to_do
+    from rag_assets.releases.plan import plan
+    from rag_assets.releases.summary import summarise
+
+    build = plan(request)
     display = ProgressBars()
     with progress.watched_by(display), display.bars:
         if nothing_to_do(build):
@@ -69,7 +89,8 @@ def index(
     for override in summary.overrides:
         tell(override)
     if as_json:
-        show_json({name: value for name, value in asdict(summary).items() if name not in ("overrides", "rejection")})
+        fields = {name: value for name, value in asdict(summary).items() if name not in ("overrides", "rejection")}
+        show_json(fields, on_one_line=is_watching)
     else:
         verdict = "Published release" if summary.published else "Nothing has changed. Still serving release"
         show(plain(f"{verdict} {summary.release}.", "bold green"))

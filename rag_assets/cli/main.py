@@ -3,16 +3,19 @@
 import gc
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from rag_assets.cli import dashboard, evaluating, indexing, querying, releases, serving
+from rag_assets.cli import chat, dashboard, documents, evaluating, indexing, querying, releases, serving
 from rag_assets.cli.output import tell
 from rag_runtime import RagError
 
 app = typer.Typer(
     help="Cited answers from a folder of documents.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,  # they print local variables, which may hold keys
 )
@@ -20,6 +23,8 @@ for _command in (
     indexing.index,
     querying.search,
     querying.ask,
+    chat.chat,
+    documents.documents,
     evaluating.evaluate,
     releases.status,
     releases.rollback,
@@ -34,6 +39,21 @@ for _command in (
 _questions = typer.Typer(help="Make question sets.", no_args_is_help=True)
 _questions.command()(evaluating.generate)
 app.add_typer(_questions, name="questions")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rag {version('rag-assets')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Holds the options that come before any command."""
 
 
 def run() -> None:

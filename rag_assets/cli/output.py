@@ -28,13 +28,18 @@ def show(*parts: Any) -> None:
     )
 
 
+def show_lines(lines: Sequence[Text]) -> None:
+    """Prints them unwrapped, so that each stays one line for grep."""
+    Console(soft_wrap=True).print(Text("\n").join(lines))
+
+
 def tell(message: str, style: str = "dim") -> None:
     """On standard error, so that it never mixes with --json."""
     Console(stderr=True, soft_wrap=True).print(plain(message, style))
 
 
-def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str))
+def show_json(value: Any, *, on_one_line: bool = False) -> None:
+    print(json.dumps(value, indent=None if on_one_line else 2, default=str), flush=True)
 
 
 def show_notes(heading: str, notes: Sequence[Note]) -> None:
@@ -43,7 +48,7 @@ def show_notes(heading: str, notes: Sequence[Note]) -> None:
     for note in notes[:NOTES_SHOWN]:
         show(plain(f"  {printable(note.document)}:", "bold"), printable(note.reason))
     if len(notes) > NOTES_SHOWN:
-        show(f"  and {len(notes) - NOTES_SHOWN:,} more, which `rag status --json` lists.")
+        show(f"  and {len(notes) - NOTES_SHOWN:,} more, which `rag documents` lists.")
 
 
 class ProgressBars(Listener):

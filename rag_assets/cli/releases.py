@@ -82,6 +82,7 @@ def rollback(
 ) -> None:
     """Serve an earlier release again, with its settings."""
     require_extra("pipeline")
+    from rag_assets.evaluation.report.staleness import restate_staleness
     from rag_assets.releases.rollback import returning_documents, roll_back, rollback_target
     from rag_assets.settings import RunSettings
     from rag_assets.writing.writer import writing
@@ -100,6 +101,7 @@ def rollback(
         if not yes and not set(returning_documents(opened, target)) <= set(returning):
             raise RagError("More documents were removed while this command waited. Run it again.")
         roll_back(writer, target)
+        restate_staleness(opened)
     if as_json:
         return show_json({"release": target.id, "returned": returning})
     show(f"Serving release {target.id}. It stands until the folder or a setting changes, or you run `rag index`.")

@@ -1,1 +1,1 @@
-"""The Streamlit app behind `rag dashboard`. It only reads a store."""
+"""The Streamlit app behind `rag dashboard`. It writes nothing but people's marks."""

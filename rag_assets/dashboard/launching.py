@@ -24,11 +24,15 @@ _OPTIONS = {
     "server.fileWatcherType": "none",
     "server.headless": True,
     "server.showEmailPrompt": False,
-    "theme.base": "light",
     "theme.baseFontSize": 15,
-    "theme.primaryColor": "#0f766e",
-    "theme.secondaryBackgroundColor": "#f3f5f7",
-    "theme.textColor": "#1c2733",
+    # With both themes set, the page follows the visitor's system.
+    "theme.light.primaryColor": "#0f766e",
+    "theme.light.secondaryBackgroundColor": "#f3f5f7",
+    "theme.light.textColor": "#1c2733",
+    "theme.dark.primaryColor": "#1a9e90",
+    "theme.dark.backgroundColor": "#12171d",
+    "theme.dark.secondaryBackgroundColor": "#1d252e",
+    "theme.dark.textColor": "#e6ebf0",
 }
 
 

@@ -10,10 +10,13 @@ from rag_assets.defs import updates
 from rag_assets.defs.documents import documents
 from rag_assets.defs.resources import Indexing, StoreAccess
 from rag_assets.evaluation.gate import regression
-from rag_assets.releases.publish import update_release
+from rag_assets.evaluation.report.staleness import restate_staleness
+from rag_assets.releases.plan import RunPlan
+from rag_assets.releases.publish import Outcome, update_release
 from rag_assets.settings import BuildSettings
 from rag_assets.stages.checks import CHECKS, described, failure_message, faults
 from rag_assets.stages.order import STAGES, Stage, is_built
+from rag_assets.writing.writer import Writer
 from rag_runtime.errors import RagError
 
 GATE = "not_reliably_worse"
@@ -104,12 +107,12 @@ _GATE_SPEC = dg.AssetCheckSpec(
 def release(context: dg.AssetExecutionContext, indexing: Access) -> dg.MaterializeResult:  # type: ignore[type-arg]
     """The manifest that apps read: one snapshot of the documents, and the tables and models built from it."""
     with indexing.step(context) as (build, writer, _):
-        outcome = verdict = update_release(build, writer, regression)
+        outcome = verdict = _published(build, writer)
     if verdict.rejected:  # the settings are kept back, and a deleted file must go all the same
         indexing.request = replace(indexing.request, as_served=True, rebuild=False)
         with indexing.step(context) as (build, writer, workers):
             updates.catch_up(context, build, writer, workers, build.settings.served_chunkers)
-            outcome = update_release(build, writer, regression)
+            outcome = _published(build, writer)
     contents = outcome.release.contents
     return dg.MaterializeResult(
         metadata={
@@ -124,6 +127,12 @@ def release(context: dg.AssetExecutionContext, indexing: Access) -> dg.Materiali
         data_version=dg.DataVersion(outcome.release.id),
         check_results=[dg.AssetCheckResult(passed=not verdict.rejected, description=verdict.reason)],
     )
+
+
+def _published(build: RunPlan, writer: Writer) -> Outcome:
+    outcome = update_release(build, writer, regression)
+    restate_staleness(writer.store)
+    return outcome
 
 
 def indexing_definitions(chunker: str) -> dg.Definitions:

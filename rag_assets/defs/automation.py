@@ -11,6 +11,7 @@ from rag_assets.defs.documents import new_observation
 from rag_assets.defs.resources import Indexing
 from rag_assets.releases.changes import Pending, pending
 from rag_assets.releases.plan import Request, plan
+from rag_assets.releases.settling import Settling
 from rag_assets.settings import RunSettings
 from rag_assets.writing.locks.holding import is_held
 from rag_runtime.errors import RagError
@@ -18,9 +19,6 @@ from rag_runtime.errors import RagError
 # A killed run stays "started" for ever, so past this age only the store's lock counts as a sign of life.
 STARTING_TIME = timedelta(minutes=2)
 _UP_TO_DATE = "Nothing has changed."
-SENSOR_RETRY_SECONDS = 600
-# A folder that never stops changing must still be indexed.
-LONGEST_SETTLING_SECONDS = 600
 
 
 def reindex_schedule(settings: RunSettings) -> dg.ScheduleDefinition:
@@ -56,21 +54,12 @@ def folder_sensor(settings: RunSettings) -> dg.SensorDefinition:
             if work.skip_message == _UP_TO_DATE:
                 context.update_cursor("{}")
             return work
-        seen = json.loads(context.cursor or "{}")
-        if seen.get("signature") != work.signature:
-            first_change = now if "requested" in seen else seen.get("first_change", now)
-            seen = {"signature": work.signature, "last_change": now, "first_change": first_change}
-        result: dg.RunRequest | dg.SkipReason
-        if now - seen.get("requested", 0) < SENSOR_RETRY_SECONDS:
-            result = dg.SkipReason("The last run for this state of the folder did not finish. It will be tried again.")
-        elif (
-            now - seen["last_change"] < settings.sensor_settle and now - seen["first_change"] < LONGEST_SETTLING_SECONDS
-        ):
-            result = dg.SkipReason(f"{work.reason} Waiting for the files to settle.")
-        else:
-            seen["requested"], result = now, _run_request()
-        context.update_cursor(json.dumps(seen))
-        return result
+        settling = Settling(**json.loads(context.cursor or "{}"))
+        step = settling.next_step(work.signature, now, settings.sensor_settle)
+        context.update_cursor(json.dumps(vars(settling)))
+        if step == "retry_later":
+            return dg.SkipReason("The last run for this state of the folder did not finish. It will be tried again.")
+        return _run_request() if step == "run" else dg.SkipReason(f"{work.reason} Waiting for the files to settle.")
 
     return tick
 

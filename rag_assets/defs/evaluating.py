@@ -1,15 +1,12 @@
 """Evaluates and promotes from the command line, through the `evaluate` and `reindex` jobs."""
 
-from dataclasses import replace
-
 import dagster as dg
 
 from rag_assets.defs.assets import indexing_definitions
 from rag_assets.defs.evaluation_assets import EVALUATE, Evaluating, evaluation_definitions
 from rag_assets.defs.launching import reindex, run_job
 from rag_assets.evaluation.promotion import promotion
-from rag_assets.evaluation.questions.files import read_questions
-from rag_assets.evaluation.questions.table import question_path, required_questions
+from rag_assets.evaluation.questions.table import question_path, question_set, required_questions
 from rag_assets.evaluation.report.files import require_no_foreign_report
 from rag_assets.evaluation.report.report import Report, build_report
 from rag_assets.releases.plan import Request, RunPlan, check_before_writing, plan
@@ -21,7 +18,7 @@ from rag_runtime.settings import Settings
 def check_before_evaluating(build: RunPlan, evaluating: Evaluating) -> None:
     """Raises for a bad name, setting or question set while the store is still untouched."""
     evaluating.matrix(build.settings)
-    read_questions(question_path(build.store, evaluating.questions))
+    question_set(build.store, question_path(build.store, evaluating.questions))
     require_no_foreign_report(build.store.files)
     Settings.load(), EvaluationSettings.load()
     check_before_writing(build)
@@ -48,9 +45,5 @@ def evaluate_matrix(request: Request, evaluating: Evaluating, instance: dg.Dagst
 
 def promote(request: Request, report: Report, instance: dg.DagsterInstance) -> tuple[str | None, str]:
     """Returns the release that it published, if any, and why. It reindexes, so that later edits are not undone."""
-    changes, explanation = promotion(report, plan(request).settings)
-    if changes is None:
-        return None, explanation
-    settings, threshold = changes
-    promoting = replace(request, settings=request.settings | settings, threshold=threshold, force=True, rebuild=False)
-    return reindex(promoting, instance).release, explanation
+    promoting, explanation = promotion(report, request)
+    return (reindex(promoting, instance).release if promoting else None), explanation

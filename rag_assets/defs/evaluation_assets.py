@@ -21,7 +21,7 @@ from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.questions.table import has_no_questions, required_questions, update_questions
 from rag_assets.evaluation.report.export import publish_report
 from rag_assets.evaluation.report.files import require_no_foreign_report
-from rag_assets.evaluation.report.findings import figure, findings
+from rag_assets.evaluation.report.findings import as_json, figure
 from rag_assets.evaluation.report.report import build_report
 from rag_assets.evaluation.scoring.answer_scores import score_answers, state_llm_calls
 from rag_assets.evaluation.scoring.answers import write_answers
@@ -146,8 +146,11 @@ def evaluation_report(
         cell.strategy._asdict() | {name.replace("@", "_at_"): figure(cell.metrics.get(name)) for name in names}
         for cell in sorted(report.cells, key=lambda cell: cell is not report.best)
     ]
+    data = as_json(report)
     shown: dict[str, Any] = {
-        "findings": dg.MetadataValue.md("\n".join(f"- {sentence}" for sentence in findings(report))),
+        "findings": dg.MetadataValue.md(
+            "\n".join(f"- {sentence}" for sentence in [data["stale"], *data["findings"]] if sentence)
+        ),
         "cells": updates.table(pa.Table.from_pylist(rows)),
         "report": dg.MetadataValue.path(page),
         "release": release.id,

@@ -4,7 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rag_assets import progress
 from rag_assets.evaluation.questions.locating import Locator
+from rag_assets.evaluation.questions.marks import Marks
 from rag_assets.evaluation.questions.table import store_questions, stored_questions
 from rag_assets.evaluation.scoring.rows import RESULT_TABLES, ROWS
 from rag_assets.writing.writer import Writer
@@ -26,12 +28,11 @@ def erase_for_prune(writer: Writer) -> None:
     """Leaves only what comes from the served documents."""
     served = writer.store.release(writer.store.published().current)
     drop_outdated_rows(writer, {served.contents.snapshot})
-    if questions := stored_questions(writer):
+    questions, marks = stored_questions(writer), Marks(writer.store)
+    if questions or marks.path.exists():
         locator = Locator(Index.open(str(writer.store), release=served.id, settings=Settings.load()))
         # A question holds its evidence's text, and its answer often does too.
-        held = [
-            question
-            for question in questions
-            if not locator.locate(question.model_copy(update={"answerable": True}))[1]
-        ]
-        store_questions(writer, held, fresh=False)
+        if questions:
+            store_questions(writer, list(filter(None, map(locator.without_removed_text, questions))), fresh=False)
+        if erased := marks.erase_removed_text(locator.without_removed_text):
+            progress.note(f"Erased from {marks.path} the marks that quote removed text ({erased:,}).")

@@ -1,14 +1,19 @@
 """Keeps back a release whose settings or models make it reliably worse on the store's question set."""
 
+from statistics import fmean
+
 from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.questions.table import ROLE, stored_questions
 from rag_assets.evaluation.scoring.cell import Cell
-from rag_assets.evaluation.scoring.metrics import deciding_metric
+from rag_assets.evaluation.scoring.metrics import RIGHT, UTILITY, WRONG, retrieval_metric
+from rag_assets.evaluation.scoring.results import answered
 from rag_assets.evaluation.scoring.retrieval_scores import retrieval_id, score_retrieval
 from rag_assets.evaluation.statistics.estimates import ALPHA, sign_flip_p
 from rag_assets.writing.writer import Writer
 from rag_runtime.errors import StoreReadError
 from rag_runtime.store.manifest import Contents, Release
+
+Scores = list[dict[str, float]]  # for each question, by metric
 
 QUESTIONS_NAMED = 20
 _DAMAGED = "The new settings were not published: the served release had to be mended first. Run `rag index` again."
@@ -29,30 +34,48 @@ def regression(writer: Writer, candidate: Release) -> str | None:
         return None
     if not writer.is_sound(served):
         return _DAMAGED
-    cells = [Cell.under(writer, one) for one in (served, candidate)]
+    cells = [Cell.under(writer, one).varied(llm=None) for one in (served, candidate)]  # publishing needs no LLM
+    for cell in cells:
+        cell.is_alone = False  # it holds the store, so it cannot wait for a cell that is waiting for the store
     try:
         before = _scores(cells[0], questions)
     except StoreReadError:  # a damaged release is no standard to keep
         return None
     after = _scores(cells[1], questions)
-    metric = deciding_metric(before)
-    if metric is None:
-        return None
-    changes = {
-        question.id: new.get(metric, 0) * _share_held(cells, question) - old[metric]
-        for question, old, new in zip(questions, before, after, strict=True)
-        if metric in old
-    }
-    drop = -sum(changes.values()) / len(changes)
-    p = sign_flip_p(list(changes.values())) / 2
+    for metric in filter(None, [retrieval_metric(before), UTILITY]):
+        changes = {
+            question.id: new.get(metric, 0) * _share_held(cells, question) - old[metric]
+            if metric != UTILITY
+            else new.get(metric, old[metric]) - old[metric]
+            for question, old, new in zip(questions, before, after, strict=True)
+            if metric in old
+        }
+        if loss := _reliable_loss(metric, changes):
+            return (
+                f"The new settings were not published: {loss}{_on_the_answers(before, after)} "
+                "Pass --force to publish them all the same."
+            )
+    return None
+
+
+def _reliable_loss(metric: str, changes: dict[str, float]) -> str:
+    drop, p = -sum(changes.values()), sign_flip_p(list(changes.values())) / 2
     if drop <= 0 or p >= ALPHA:
-        return None
+        return ""
     lost = sorted((name for name, change in changes.items() if change < 0), key=changes.__getitem__)
     named = ", ".join(lost[:QUESTIONS_NAMED]) + (" and more" if len(lost) > QUESTIONS_NAMED else "")
     return (
-        f"The new settings were not published: {metric} falls by {drop:.3f} over {len(changes)} questions "
-        f"(p = {p:.2g}). These {len(lost)} lose: {named}. Pass --force to publish them all the same."
+        f"{metric} falls by {drop / len(changes):.3f} over {len(changes)} questions (p = {p:.2g}). "
+        f"These {len(lost)} lose: {named}."
     )
+
+
+def _on_the_answers(before: Scores, after: Scores) -> str:
+    sentences = ""
+    for metric in (RIGHT, WRONG):
+        old, new = ([one[metric] for one in scores if metric in one] for scores in (before, after))
+        sentences += f" {metric} goes from {fmean(old):.3f} to {fmean(new):.3f}." if old and new else ""
+    return sentences
 
 
 def _recipe(contents: Contents) -> object:
@@ -60,10 +83,9 @@ def _recipe(contents: Contents) -> object:
     return settings, [card.fingerprint for role, card in contents.models().items() if role not in _WITHOUT_EFFECT]
 
 
-def _scores(cell: Cell, questions: list[Question]) -> list[dict[str, float]]:
-    cell.is_alone = False  # it holds the store, so it cannot wait for a cell that is waiting for the store
-    results = score_retrieval(cell, questions).results
-    return [results[retrieval_id(cell, question)].scores for question in questions]
+def _scores(cell: Cell, questions: list[Question]) -> Scores:
+    searches, replies = score_retrieval(cell, questions).results, answered(cell, questions).questions
+    return [searches[retrieval_id(cell, one)].scores | replies[one.id].scores for one in questions]
 
 
 def _share_held(cells: list[Cell], question: Question) -> float:

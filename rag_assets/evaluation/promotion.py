@@ -1,36 +1,48 @@
 """Decides whether an evaluation is reason enough to change what is served."""
 
+from dataclasses import replace
 from typing import Any
 
-from rag_assets.evaluation.report.findings import described
+from rag_assets.evaluation.report.findings import on_the_fit
+from rag_assets.evaluation.report.fitting import FEWEST_QUESTIONS, FEWEST_RIGHT
 from rag_assets.evaluation.report.report import Report
-from rag_assets.evaluation.statistics.thresholds import fewest_questions
-from rag_assets.settings import BuildSettings
+from rag_assets.releases.plan import Request, plan
+
+_TOO_FEW = f"The thresholds stay: fitting them takes {FEWEST_QUESTIONS} scored replies, {FEWEST_RIGHT} of them right."
 
 
-def promotion(report: Report, current: BuildSettings) -> tuple[tuple[dict[str, Any], float | None] | None, str]:
-    """Returns the settings and refusal threshold to publish, or None, and the reason in words."""
-    best, fit = report.best, report.fit
-    if best is None:
-        return None, "Nothing was promoted: the questions have no labels that retrieval can be scored on."
-    if best is report.baseline and report.is_served:
-        return None, "Nothing was promoted: the served configuration is already the best."
+def promotion(report: Report, request: Request) -> tuple[Request | None, str]:
+    """Returns the run that publishes the better cell and the better thresholds, if either is, and the reason."""
+    chosen, fit = report.chosen, report.fit
+    if chosen is None:
+        return None, "Nothing was promoted: the questions have no labels that could be scored."
+    has_thresholds = bool(fit and fit.is_better)
+    on_thresholds = (
+        _TOO_FEW
+        if fit is None
+        else f"{on_the_fit(report)} {'These are now served.' if has_thresholds else 'The thresholds stay.'}"
+    )
+    request = replace(request, force=True, rebuild=False)
+    if fit and has_thresholds:
+        request = replace(request, threshold=fit.thresholds.refuse_under, answer_threshold=fit.thresholds.answer_from)
     if report.is_served and not report.has_winner:
-        lead = report.comparisons[str(best.strategy)]
-        if lead.difference.n and (lead.difference.mean or 0) <= 0:
-            return None, "Nothing was promoted: no cell scores above the served configuration."
-        needed = lead.questions_needed
-        count = best.metrics[str(report.metric)].n
-        outlook = f" About {needed:,} would." if needed and needed > count else ""
-        return None, f"Nothing was promoted: {count} questions do not show that {best.strategy} is better.{outlook}"
-    if not report.has_winner and report.baseline:
-        best, fit = report.baseline, fit if best is report.baseline else None  # a new store must serve something
-    settings: dict[str, Any] = best.strategy._asdict()
-    if current.chunkers:
-        settings["chunkers"] = [*current.chunkers, best.strategy.chunker]
-    if fit is None:
-        fewest = fewest_questions(report.refusal_rate)
-        refusal = f"The refusal threshold stays: fitting one takes answers to at least {fewest} answerable questions."
-    else:
-        refusal = f"The refusal threshold is now {described(fit)}"
-    return (settings, fit.threshold if fit else None), f"Promoted {best.strategy}. {refusal}"
+        if not has_thresholds:
+            return None, f"Nothing was promoted: {_why_no_cell(report)} {on_thresholds}"
+        # They were fitted under the served settings, and any others have not earned their place.
+        return replace(request, as_served=True), f"{chosen.strategy} stays: {_why_no_cell(report)} {on_thresholds}"
+    settings: dict[str, Any] = chosen.strategy._asdict()
+    if chunkers := plan(request).settings.chunkers:
+        settings["chunkers"] = [*chunkers, chosen.strategy.chunker]
+    return replace(request, settings=request.settings | settings), f"Promoted {chosen.strategy}. {on_thresholds}"
+
+
+def _why_no_cell(report: Report) -> str:
+    best = report.best
+    if best is None or best is report.baseline:
+        return "the served configuration is already the best."
+    lead = report.comparisons[str(best.strategy)]
+    if lead.difference.n and (lead.difference.mean or 0) <= 0:
+        return "no cell scores above the served configuration."
+    needed, count = lead.questions_needed, best.metrics[str(report.metric)].n
+    outlook = f" About {needed:,} would." if needed and needed > count else ""
+    return f"{count} questions do not show that {best.strategy} is better.{outlook}"

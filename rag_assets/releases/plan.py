@@ -38,6 +38,7 @@ class Request:
     force: bool = _switch("Publish even if the question set shows it to be worse.")
     as_served: bool = _switch("Build with the served release's settings and models, whatever is set.")
     threshold: float | None = _switch("A refusal threshold to publish with the release.", None)
+    answer_threshold: float | None = _switch("The confidence from which its replies are answered.", None)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from rag_assets.fingerprints import ANALYSIS_VERSION, CHUNKING_VERSION, LISTING_VERSION, fingerprint
 from rag_assets.parsing.formats import FORMATS
 from rag_assets.releases.cleanup import clean_up, sound_releases
-from rag_assets.releases.plan import RunPlan
+from rag_assets.releases.plan import Request, RunPlan
 from rag_assets.settings import BuildSettings
 from rag_assets.stages.checks import STAGE_ASSETS, failure_message, faults
 from rag_assets.stages.models import current_models, recipe_key
@@ -38,7 +38,7 @@ Gate = Callable[[Writer, Release], str | None]
 
 def update_release(build: RunPlan, writer: Writer, gate: Gate) -> Outcome:
     """Publishes what has been built, unless it is served already or the gate keeps it back."""
-    contents = assemble(writer, build.settings, build.settings.served_chunkers, build.request.threshold)
+    contents = _with_thresholds(assemble(writer, build.settings, build.settings.served_chunkers), build.request)
     served = build.served
     if served and writer.is_sound(served) and is_served(build, contents):
         outcome = Outcome(served, False, "Nothing has changed.")
@@ -82,7 +82,7 @@ def _record_run(build: RunPlan, writer: Writer) -> None:
     writer.save()
 
 
-def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str], fitted: float | None = None) -> Contents:
+def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str]) -> Contents:
     """Raises unless every table of those chunkers matches the current documents and passes its checks."""
     sources = {chunker: upstream(writer, settings, chunker) for chunker in chunkers}
     refs = {
@@ -105,8 +105,7 @@ def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str], f
     # A fitted threshold is on its own model's scale.
     rerank_threshold = served.rerank_threshold if served and served.reranker == reranker else None
     cosine_threshold = served.cosine_threshold if served and served.embedder == source.embedder else None
-    if fitted is not None:
-        rerank_threshold, cosine_threshold = (fitted, cosine_threshold) if reranker else (None, fitted)
+    has_same_models = served and (served.reranker, served.embedder) == (reranker, source.embedder)
     return Contents(
         folder=listing.folder,
         documents=source.documents,
@@ -125,11 +124,20 @@ def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str], f
         retriever=settings.retriever,
         rerank_threshold=rerank_threshold,
         cosine_threshold=cosine_threshold,
+        answer_threshold=served.answer_threshold if served and has_same_models else None,
         settings=settings.model_dump(mode="json") | {"docs": listing.folder},
         indexed=listing.indexed,
         failed=listing.failed,
         warned=listing.warned,
     )
+
+
+def _with_thresholds(contents: Contents, request: Request) -> Contents:
+    given = {
+        "rerank_threshold" if contents.reranker else "cosine_threshold": request.threshold,
+        "answer_threshold": request.answer_threshold,
+    }
+    return contents.model_copy(update={name: value for name, value in given.items() if value is not None})
 
 
 def write_candidate(writer: Writer, contents: Contents) -> Release:

@@ -11,7 +11,7 @@ from rag_runtime.answering.computed.answers import Computation, computation
 from rag_runtime.answering.computed.listing import documents_mentioning
 from rag_runtime.answering.computed.phrasing import STATED_RESULT
 from rag_runtime.answering.decision.model import Model, fitted_models
-from rag_runtime.answering.decision.threshold import passing, relevance, threshold
+from rag_runtime.answering.decision.threshold import answer_threshold, passing, relevance, threshold
 from rag_runtime.answering.decision.verdict import NOTHING_BEARS, Verdict, decide, listed, together
 from rag_runtime.answering.evidence.scoring import scored
 from rag_runtime.answering.evidence.selection import ANSWER_CHARACTERS, Evidence, select
@@ -67,6 +67,7 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         findings = findings_for(resolved, query, fitted_models())
         decided = perf_counter()
         draft = _reply(resolved, query, findings)
+        draft = replace(draft, answer=replace(draft.answer, is_follow_up=bool(resolved.turns)))
         corrections = resolved.found.ranker.spelling.corrections
         draft.answer.warnings.extend(f'"{typed}" was read as "{meant}".' for typed, meant in corrections.items())
     draft.answer.timings.update(search=searched - started, guard=decided - searched, answer=perf_counter() - decided)
@@ -100,11 +101,11 @@ def _finding(resolved: Resolved, models: Mapping[str, Model], room: int) -> Find
     found, best = resolved.found, relevance(resolved.found)
     if not found.hits:
         return Finding(found, best, None, Verdict("refused", NOTHING_BEARS))
-    pieces, least = scored(found, resolved.need), threshold(found.ranker.settings, found.ranker.snapshot.contents)
-    evidence = select(pieces, models[pieces.judge].evidence, room)
-    return Finding(
-        found, best, evidence, decide(evidence, models[pieces.judge], None if least is None else best >= least)
-    )
+    settings, contents = found.ranker.settings, found.ranker.snapshot.contents
+    pieces, least = scored(found, resolved.need), threshold(settings, contents)
+    model, passes = models[pieces.judge], None if least is None else best >= least
+    evidence = select(pieces, model.evidence, room)
+    return Finding(found, best, evidence, decide(evidence, model, passes, answer_threshold(settings, contents)))
 
 
 def _covers(evidence: Evidence, sides: list[Side]) -> bool:

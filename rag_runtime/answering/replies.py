@@ -1,5 +1,6 @@
 """The words around an answer that is unsure, and those of a refusal."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rag_runtime.answering.markers import disarmed
@@ -22,6 +23,13 @@ def with_doubt(answer: Answer, reason: str) -> Answer:
 
 def doubt_line(reason: str) -> str:
     return f"{UNSURE} {disarmed(reason)}"
+
+
+def without_notes(text: str, reason: str, warnings: Sequence[str]) -> str:
+    """Returns an answer's text without the lines that say how sure it is, for a caller that shows those apart."""
+    for note in (doubt_line(reason), *warnings):
+        text = text.replace(note, "")
+    return text.strip()
 
 
 def refusal(answer: Answer, cause: str, snapshot: Snapshot, query: Query) -> Answer:

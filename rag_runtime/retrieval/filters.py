@@ -24,7 +24,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "lt": operator.lt,
     "lte": operator.le,
 }
-_OPERATORS = (*_COMPARISONS, "in", "prefix")
+_OPERATORS = (*_COMPARISONS, "in", "prefix", "under")
+_ONE_OR_SEVERAL = ("prefix", "under")
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
@@ -69,7 +70,7 @@ def _tests(field: str, condition: Any) -> list[tuple[str, Any]]:
     for name, wanted in condition.items():
         if name not in _OPERATORS:
             raise QueryError(f"The filter on {field!r} has no operator {name!r}. Use {', '.join(_OPERATORS)}.")
-        if (name == "in") != isinstance(wanted, _COLLECTIONS):
+        if name not in _ONE_OR_SEVERAL and (name == "in") != isinstance(wanted, _COLLECTIONS):
             raise QueryError(f"In the filter on {field!r}, {name!r} takes {'a list' if name == 'in' else 'one value'}.")
     return list(condition.items())
 
@@ -81,13 +82,15 @@ def _values(stored: FieldValue | None) -> Sequence[FieldValue]:
 
 
 def _holds(value: FieldValue, name: str, wanted: Any) -> bool:
-    if name == "in":
-        return any(_holds(value, "eq", one) for one in wanted)
+    if isinstance(wanted, _COLLECTIONS):
+        return any(_holds(value, "eq" if name == "in" else name, one) for one in wanted)
     # A Mac stores names with their accents apart from their letters, and keyboards type them as one.
     text = wanted.isoformat() if isinstance(wanted, date) else normalize("NFC", str(wanted))
     value = normalize("NFC", value) if isinstance(value, str) else value
     if name == "prefix":
         return str(value).startswith(text)
+    if name == "under":
+        return f"{value}/".startswith(f"{text.rstrip('/')}/")
     if isinstance(value, bool):
         return bool(_COMPARISONS[name](str(value).lower(), text.lower()))
     if isinstance(value, int | float) or (isinstance(wanted, int | float) and name != "eq"):

@@ -25,6 +25,7 @@ from rag_runtime.retrieval.texts import Texts
 from rag_runtime.retrieval.vocabulary import Vocabulary
 from rag_runtime.store.manifest import MODEL_ROLES, Release, SearchIndex
 from rag_runtime.store.reader import Store
+from rag_runtime.store.status import Note
 
 
 class Snapshot:
@@ -49,6 +50,7 @@ class Snapshot:
             "language",
         ]
         rows = store.read(self.contents.documents, columns).sort_by("document").to_pylist()
+        self.failures = [Note(row["document"], row["failure"]) for row in rows if row["failure"] is not None]
         rows = [row for row in rows if row["failure"] is None]
         self.documents = [
             Document(row["document"], row["title"], json.loads(row["metadata"]), row["warnings"], row["sha256"])

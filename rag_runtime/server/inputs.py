@@ -34,7 +34,7 @@ def _one_of(names: tuple[str, ...]) -> Any:
 _Name = Annotated[str, Field(max_length=LONGEST_NAME)]
 _Value = bool | int | Annotated[float, Field(allow_inf_nan=False)] | _Name
 _Values = _Value | Annotated[list[_Value], Field(max_length=MOST_FILTER_VALUES)]
-_Condition = Annotated[_Values | Annotated[dict[_Name, _Values], Field(max_length=7)], WrapValidator(_one_complaint)]
+_Condition = Annotated[_Values | Annotated[dict[_Name, _Values], Field(max_length=8)], WrapValidator(_one_complaint)]
 _Said = Annotated[str, Field(max_length=LONGEST_QUESTION)]
 
 Question = Annotated[str, Field(min_length=1, max_length=LONGEST_QUESTION, description="A question, or keywords.")]
@@ -53,7 +53,7 @@ Filter = Annotated[
     Field(
         max_length=MOST_FILTERS,
         description='Only documents whose metadata matches, such as {"format": ["pdf", "md"], "path": {"prefix": '
-        '"reports/"}}. The operators are eq, gt, gte, lt, lte, in and prefix.',
+        '"reports/"}}. The operators are eq, gt, gte, lt, lte, in, prefix and under.',
     ),
 ]
 History = Annotated[

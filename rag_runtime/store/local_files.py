@@ -31,16 +31,7 @@ class LocalFiles(StoreFiles):
     def write(self, name: str, data: bytes) -> None:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-        try:
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        _sync(path.parent)
+        replace_file(path, data, path.with_name(f".{uuid.uuid4().hex}.draft"))
 
     def address(self, name: str) -> str:
         return str(self.root / name)
@@ -92,6 +83,19 @@ class LocalFiles(StoreFiles):
         is_closed = isinstance(error, PermissionError)
         remedy = "Its owner can share it with RAG_SHARE_WITH" if is_closed else "Check the store's disk"
         return RagError(f"Cannot read {self.root / name}: {error.strerror}. {remedy}.")
+
+
+def replace_file(path: Path, data: bytes, draft: Path, mode: int = 0o666) -> None:
+    """Gives the file its new contents by way of the draft: whole or not at all, and on disk when it returns."""
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:

@@ -75,6 +75,7 @@ class Contents(Record):
     retriever: str
     rerank_threshold: float | None = None  # None: the fitted model decides
     cosine_threshold: float | None = None
+    answer_threshold: float | None = None  # the confidence from which a reply is answered
     settings: dict[str, Any]  # the build settings, which later runs start from
     indexed: int
     failed: int

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 from streamlit import net_util
@@ -12,7 +11,6 @@ from streamlit.testing.v1 import AppTest
 from streamlit.web import bootstrap
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
-from rag_assets.dashboard.ask_tab import _answer_text
 from rag_assets.dashboard.launching import APP, launch
 from tests.project import OWLS
 
@@ -25,16 +23,17 @@ def visit(project, monkeypatch):
     return lambda: AppTest.from_file(str(APP), default_timeout=90).run()
 
 
-def tabs(app):
-    assert not app.exception
-    return ["".join(element.proto.body for element in tab.get("html")) for tab in app.tabs]
+def shown(app, tab="Ask"):
+    app.session_state["tab"] = tab
+    assert not app.run().exception
+    return "".join(element.proto.body for element in app.get("html"))
 
 
 def test_without_a_store_each_tab_names_its_command(project, visit):
-    ask, compare, evaluation = tabs(visit())
-    assert f"rag index FOLDER --store {project.path}" in ask
-    assert compare == ask
-    assert f"rag evaluate QUESTIONS --store {project.path}" in evaluation
+    app = visit()
+    for tab in ("Ask", "Documents", "Compare"):
+        assert f"rag index FOLDER --store {project.path}" in shown(app, tab)
+    assert f"rag evaluate QUESTIONS --store {project.path}" in shown(app, "Evaluation")
     assert not project.path.exists()
 
 
@@ -42,21 +41,32 @@ def test_one_chunker_no_evaluation_and_bad_questions(project, visit):
     project.write(owls=OWLS)
     project.index()
     app = visit()
-    _, compare, evaluation = tabs(app)
-    assert "rag index --chunker all" in compare
-    assert "Nothing has been evaluated yet" in evaluation
-    assert "The question is empty" in tabs(app.button[0].click().run())[0]
-    for question, state in (("When do barn owls hunt?", "answered"), ("Who won the World Cup?", "refused")):
-        app.text_input[0].set_value(question)
-        assert f"rag-answer {state}" in tabs(app.button[0].click().run())[0]
+    for question, sign in (
+        (" ", "The question is empty"),
+        ("When do barn owls hunt?", "rag-reply answered"),
+        ("When did barn owls hunt in 1850?", "Check the source, or ask again"),
+        ("Who won the World Cup?", "rag-reply refused"),
+    ):
+        assert sign in shown(app.chat_input[0].set_value(question).run())
+    assert "rag index --chunker all" in shown(app, "Compare")
+    assert "Nothing has been evaluated yet" in shown(app, "Evaluation")
 
 
 def test_damaged_files_are_named(project, visit):
     project.store.files.write("current.json", b"{")
     project.store.files.write("reports/report.json", b"[]")
-    ask, _, evaluation = tabs(visit())
-    assert "current.json" in ask and "rag index" in ask
-    assert "The report is damaged" in evaluation
+    assert "current.json in the store" in shown(visit())
+    assert "The report is damaged" in shown(visit(), "Evaluation")
+
+
+def test_every_document_and_every_folder_above_one_can_be_picked(project, visit):
+    for number in range(210):
+        project.put(f"top/deep/{number}.txt", OWLS)
+    project.index()
+    app = visit()
+    folders, documents, *_ = (box.options for box in app.multiselect)
+    assert (folders, len(documents)) == (["top", "top/deep"], 210)
+    assert shown(app, "Documents").count("<li>") == 50
 
 
 @pytest.mark.parametrize(("host", "restricted"), [("127.0.0.1", True), ("::1", True), ("0.0.0.0", False)])
@@ -75,7 +85,7 @@ def test_launching_switches_off_what_calls_home(monkeypatch, host, restricted):
 def test_the_dashboard_imports_nothing_of_the_pipeline():
     script = "import sys, rag_assets.cli.main, rag_assets.dashboard.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    pipeline = {f"rag_assets.{name}" for name in ("indexing", "evaluation", "parsing", "defs")}
+    pipeline = {f"rag_assets.{name}" for name in ("stages", "evaluation.scoring", "parsing", "defs")}
     assert not {"dagster", "torch", "docling", *pipeline}.intersection(loaded)
 
 
@@ -83,20 +93,9 @@ def test_the_answer_is_shown_as_it_is_written(project, llm, visit, monkeypatch):
     project.write(owls=OWLS)
     project.index()
     llm.script("At night [1].")
-    app, shown, send = visit(), [], DeltaGenerator.html
-    monkeypatch.setattr(DeltaGenerator, "html", lambda slot, body: shown.append(body) or send(slot, body))
-    app.text_input[0].set_value("When do barn owls hunt?")
-    assert 'At night <a class="rag-marker" href="#source-1">1</a>.' in tabs(app.button[0].click().run())[0]
-    drafts = re.findall(r'writing" dir="auto">(.*?)</div>', "".join(shown))
-    assert len(drafts) > 2
+    app, sent, send = visit(), [], DeltaGenerator.html
+    monkeypatch.setattr(DeltaGenerator, "html", lambda slot, body: sent.append(body) or send(slot, body))
+    assert 'aria-label="Open source 1"' in shown(app.chat_input[0].set_value("When do barn owls hunt?").run())
+    first, *drafts = re.findall(r'dir="auto"><p>(.*?)</p>', "".join(map(str, sent)))
+    assert (first, len(drafts) > 2) == ("Searching…", True)
     assert all("At night [1].".startswith(draft) for draft in drafts)
-
-
-def test_claims_that_are_not_supported_are_marked_and_stay_text():
-    text = "Owls hunt. <b>Owls swim.</b>"
-    claims = [
-        SimpleNamespace(verdict="supported", start=0, end=10),
-        SimpleNamespace(verdict="contradicted", start=11, end=28),
-    ]
-    marked = '>Owls hunt. <mark class="contradicted" title="contradicted">&lt;b&gt;Owls swim.&lt;/b&gt;</mark>'
-    assert marked in _answer_text(text, "unsure", claims=claims)

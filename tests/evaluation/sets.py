@@ -8,7 +8,10 @@ from rag_assets.evaluation.candidate import candidate
 from rag_assets.evaluation.questions.table import stored_questions, update_questions
 from rag_assets.evaluation.report.export import publish_report
 from rag_assets.evaluation.report.report import build_report
+from rag_assets.evaluation.scoring.answer_scores import score_answers
+from rag_assets.evaluation.scoring.answers import write_answers
 from rag_assets.evaluation.scoring.cell import Cell, Strategy
+from rag_assets.evaluation.scoring.retrieval_scores import score_retrieval
 from rag_assets.releases.plan import plan
 from rag_assets.writing.writer import writing
 
@@ -52,3 +55,11 @@ def report_on(cell, questions):
         report = build_report(writer, cell.release, questions, [cell.strategy])
         publish_report(writer, report)
     return report
+
+
+def measured(project, retriever="bm25"):
+    """The report on the project's question file, with answers."""
+    cell, questions = open_cell(project, retriever)
+    for stage in (score_retrieval, write_answers, score_answers):
+        stage(cell, questions)
+    return report_on(cell, questions)

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+from dataclasses import replace
 
 import dagster as dg
 import pytest
@@ -51,6 +53,8 @@ def test_the_command_measures_the_cells_and_publishes_nothing(project, monkeypat
         "failed": 0,
     }
     assert (metrics["ndcg@10"]["mean"], metrics["missed_refusals"]["mean"]) == (1, 0)
+    assert (metrics["right_answers"]["n"], metrics["right_answers"]["mean"]) == (7, pytest.approx(6 / 7))
+    assert [(miss["question"], miss["step"]) for miss in result["misses"]] == [("Lost?", "not parsed")]
     assert result["best"] == {"chunker": "fixed", "retriever": "bm25"}
     assert result["problems"] == [{"question": "line-8", "line": 8, "reason": "gone is not indexed."}]
     assert project.open().release == release
@@ -110,25 +114,73 @@ def test_a_failed_answer_is_counted_and_tried_again(project, llm):
     assert write_answers(cell, questions).computed == 1
 
 
-def test_a_reliably_better_cell_is_promoted_with_a_threshold(project, instance, monkeypatch):
+def test_a_reliably_better_cell_is_promoted_and_the_report_then_says_that_it_is_stale(project, instance, monkeypatch):
     monkeypatch.setenv("RAG_EVALUATION_CHARS", "40")
     monkeypatch.setenv("RAG_PASSAGES", "1")
     path = write_set(project, 40)
     project.index(retriever="dense", chunker="fixed", document_prefix="The same long preamble. " * 8)
     evaluating = Evaluating(questions=str(path), chunkers=["fixed"], retrievers=["bm25"])
     report = evaluate_matrix(project.request(), evaluating, instance)
+    assert (report.metric, notices(project)) == ("answer_utility", ("", ""))
     release, reason = promote(project.request(), report, instance)
     served = project.store.served()
-    assert (served.id, served.contents.retriever, served.contents.rerank_threshold) == (
-        release,
-        "bm25",
-        report.fit.threshold,
-    )
-    assert "On 20 others" in reason
+    assert (served.id, served.contents.retriever, reason[:22]) == (release, "bm25", "Promoted fixed / bm25.")
+    assert all("other settings (the default chunker or retriever)" in notice for notice in notices(project))
     assert not project.index().published
 
-    project.index(reranker="none")
-    assert project.store.served().contents.rerank_threshold is None
+    project.rag("rollback")
+    assert notices(project) == ("", "")
+    project.write(owls=OWLS)
+    launching.reindex(project.request(), instance)
+    assert all("other documents than" in notice for notice in notices(project))
+
+
+def notices(project):
+    page = (project.path / "reports/report.html").read_text()
+    return re.search('id="stale" role="alert">(.*?)</p>', page)[1], json.loads(
+        project.store.files.read("reports/report.json")
+    )["stale"]
+
+
+def test_promotion_fits_the_thresholds_of_the_served_cell_and_reports_the_held_out_gain(project, instance):
+    path = write_set(project, 40)
+    project.index(retriever="bm25")
+    launching.reindex(replace(project.request(), threshold=-20.0, answer_threshold=1.0), instance)
+    write_questions(
+        project,
+        [{"question": f"Which cup is kept for the winner of {1990 + n}?", "answerable": False} for n in range(12)],
+        "a",
+    )
+    question = json.loads(path.read_text().splitlines()[0])["question"]
+    assert [project.open().ask(one).status for one in (question, "Which cup is kept for the winner?")] == [
+        "unsure",
+        "unsure",
+    ]
+
+    evaluating = Evaluating(questions=str(path), chunkers=["structured"], retrievers=["bm25"])
+    report = evaluate_matrix(project.request(), evaluating, instance)
+    _, reason = promote(project.request(), report, instance)
+    assert "On 52 questions, each held out from its fit" in reason and "a reliable gain" in reason
+    served = project.store.served().contents
+    assert (served.rerank_threshold, served.answer_threshold) == report.fit.thresholds
+    assert [project.open().ask(one).status for one in (question, "Which cup is kept for the winner?")] == [
+        "answered",
+        "refused",
+    ]
+    assert not project.index().published
+
+    project.index(reranker="none", force=True)
+    served = project.store.served().contents
+    assert (served.rerank_threshold, served.answer_threshold) == (None, None)
+
+
+def test_the_gate_keeps_back_settings_that_find_as_much_and_answer_worse(project, instance):
+    write_set(project, 8)
+    project.index(retriever="bm25")
+    open_cell(project)
+    worse = replace(project.request(chunk_size=400), threshold=100.0)
+    rejection = launching.reindex(worse, instance).rejection
+    assert "answer_utility falls" in rejection and "right_answers goes from 1.000 to 0.000" in rejection
 
 
 def test_too_few_questions_change_nothing(project, instance, monkeypatch):

@@ -9,7 +9,9 @@ from rag_assets.evaluation.scoring import retrieval_metrics as metrics
 from rag_runtime import Passage
 
 TEXTS = {"x/a.txt": "aaaa bbbb. The ﬁrst well-\nknown rule. cccc. aaaa bbbb.", "b.pdf": "dddd eeee"}
-LOCATOR = Locator(SimpleNamespace(text=TEXTS.get, documents=lambda: [SimpleNamespace(document=name) for name in TEXTS]))
+LOCATOR = Locator(
+    SimpleNamespace(text=TEXTS.get, documents=lambda: [SimpleNamespace(document=name, metadata={}) for name in TEXTS])
+)
 
 
 def passage(document, start, end, pages=()):

@@ -6,7 +6,7 @@ from rag_assets.evaluation.scoring.cell import Strategy
 from rag_assets.evaluation.statistics import estimates as statistics
 from rag_assets.evaluation.statistics.comparison import compare, effects
 from rag_assets.evaluation.statistics.estimates import estimate, holm, percentile, questions_needed, sign_flip_p
-from rag_assets.evaluation.statistics.thresholds import fit_threshold
+from rag_assets.evaluation.statistics.thresholds import Case, Thresholds, fit_thresholds
 
 SHAPES = {
     "yes or no": lambda chance, size: (chance.random(size) < 0.7).astype(float),
@@ -88,9 +88,24 @@ def test_each_factors_effect_is_taken_apart_from_the_others():
     assert (dense.verdict, dense.difference.mean) == ("better", pytest.approx(0.3))
 
 
-def test_a_fitted_threshold_keeps_its_rate_on_other_questions():
+def cases(chance, count):
+    """Replies are right from a confidence of 0.7, and the unanswerable questions score lower than most others."""
+    answerable = [
+        Case(True, "answered", "answered", confidence >= 0.7, chance.normal(5, 2), confidence)
+        for confidence in chance.uniform(0.56, 1, count).tolist()
+    ]
+    return answerable + [Case(False, "unsure", "answered", False, chance.normal(1, 2), 0.3) for _ in range(count)]
+
+
+def test_both_thresholds_are_found_and_refusals_keep_to_their_rate_on_other_questions():
     chance = np.random.default_rng(0)
-    fits = [fit_threshold(chance.normal(5, 2, 80).tolist(), [-9.0], 0.05) for _ in range(500)]
-    assert np.mean([fit.false_refusals.mean for fit in fits]) == pytest.approx(0.05, abs=0.01)
-    assert (fits[0].fitted_on, fits[0].false_refusals.n, fits[0].missed_refusals.mean) == (40, 40, 0)
-    assert fit_threshold([1.0] * 37, [], 0.05) is None
+    fits = [fit_thresholds(cases(chance, 60), 0.05) for _ in range(60)]
+    assert np.median([fit.answer_from for fit in fits]) == pytest.approx(0.7, abs=0.015)
+    assert 0.02 < np.mean([stats.norm.cdf(fit.refuse_under, 5, 2) for fit in fits]) <= 0.055
+
+
+def test_thresholds_stay_where_moving_them_gains_nothing():
+    assert (
+        fit_thresholds([Case(True, "answered", "answered", True, number, 0.9) for number in range(50)], 0.05)
+        == Thresholds()
+    )

@@ -23,7 +23,7 @@ _EVIDENCE_COLUMNS = ("document", "quote", "page", "grade")
 _TRUTH_WORDS = {"wahr": True, "falsch": False, "vrai": True, "faux": False, "verdadero": True, "falso": False}
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path, *, may_be_empty: bool = False) -> list[Question]:
     if path.is_dir():
         rows = _beir_rows(path)
     else:
@@ -39,7 +39,7 @@ def read_questions(path: Path) -> list[Question]:
         if name in questions:
             raise RagError(f"{path}, line {line}: the id {name!r} is also on line {questions[name].line}. Change one.")
         questions[name] = question.model_copy(update={"id": name})
-    if not questions:
+    if not (questions or may_be_empty):
         raise RagError(f"{path} holds no questions.")
     return list(questions.values())
 
@@ -97,6 +97,7 @@ def _csv_rows(path: Path) -> Numbered:
             row: dict[str, Any] = dict(zip(header, cells, strict=False))
             evidence = {name: row[name] for name in _EVIDENCE_COLUMNS if row.get(name)}
             row["keywords"] = [word for word in re.split(r"\s*[;|\n]\s*|,\s+", row.get("keywords", "")) if word]
+            row.pop("wrong", None)  # in a spreadsheet, a column of that name is the user's own
             row["answerable"] = _TRUTH_WORDS.get(row.get("answerable", "").lower(), row.get("answerable"))
             key = (row["id"], row.get("question")) if row.get("id") else line
             questions.setdefault(key, (line, row | {"evidence": []}))[1]["evidence"] += [evidence] if evidence else []

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -11,6 +11,8 @@ import numpy as np
 
 from rag_assets.evaluation.questions.question import Evidence, Question
 from rag_runtime import Index
+from rag_runtime.errors import QueryError
+from rag_runtime.retrieval.filters import Fields
 from rag_runtime.sentences import Span
 
 
@@ -64,7 +66,9 @@ class Problem:
 class Locator:
     def __init__(self, index: Index) -> None:
         self.letters = lru_cache(256)(lambda document: Letters(index.text(document)))
-        self._paths = [document.document for document in index.documents()]
+        documents = index.documents()
+        self._paths = [document.document for document in documents]
+        self._fields = Fields([document.metadata for document in documents])
         self._exact = set(self._paths)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in self._paths:
@@ -73,8 +77,31 @@ class Locator:
                 self._by_name[name].append(path)
 
     def locate(self, question: Question) -> tuple[list[Located], list[Problem]]:
+        """Returns the question's evidence, and whatever keeps it or the question's filter from being used."""
+        located, reasons = self.find(question.evidence if question.answerable else ())
+        reasons += filter(None, [self.filter_problem(question)])
+        return located, [Problem(question.id, question.line, reason) for reason in reasons]
+
+    def filter_problem(self, question: Question) -> str:
+        try:
+            self._fields.matching(question.where or {})
+        except QueryError as error:
+            return f"Its filter allows no document. {error}"
+        return ""
+
+    def without_removed_text(self, question: Question) -> Question | None:
+        """Returns None if its labels are gone from the documents. If its history's are, the earlier replies go."""
+        if self.find([*question.evidence, *question.wrong])[1]:
+            return None
+        if self._exact.issuperset(question.history_from):
+            return question
+        return question.model_copy(
+            update={"history": [(asked, "") for asked, _ in question.history], "history_from": []}
+        )
+
+    def find(self, labels: Sequence[Evidence]) -> tuple[list[Located], list[str]]:
         located, reasons = [], []
-        for evidence in question.evidence if question.answerable else ():
+        for evidence in labels:
             documents = self._documents(evidence)
             places = [
                 (document, span)
@@ -92,7 +119,7 @@ class Locator:
             elif not documents:
                 reasons.append("A piece of evidence has neither a document nor a quote.")
             located.append(Located(evidence, documents, places))
-        return located, [Problem(question.id, question.line, reason) for reason in reasons]
+        return located, reasons
 
     def _documents(self, evidence: Evidence) -> list[str]:
         """Finds the evidence's document by its path, or else by a file name that only one document has."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from rag_assets.evaluation.questions.files import read_questions
+from rag_assets.evaluation.questions.marks import Marks
 from rag_assets.evaluation.questions.question import Question
 from rag_assets.fingerprints import fingerprint, row_id
 from rag_assets.settings import EvaluationSettings
@@ -21,23 +22,36 @@ _SCHEMA = pa.schema([("id", pa.int64()), ("line", pa.int32()), ("question", pa.s
 
 
 def question_path(store: Store, given: str | None) -> Path:
-    """Returns the path that is given, else RAG_QUESTIONS, else the one last used."""
+    """Returns the path that is given, else RAG_QUESTIONS, else the one last used, else the marks' or the sample's."""
     state = recovered_state(store)
     name = EvaluationSettings.load(questions=given).questions or state.questions
     if not name and state.finished(ROLE):  # the default must not take the place of the user's set
         raise RagError("The store has lost its note of the question set's file. Name it: `rag evaluate QUESTIONS`.")
-    return Path(name or DEFAULT_QUESTIONS).expanduser().resolve()
+    marks = Marks(store).path
+    return Path(name or (marks if marks.exists() else DEFAULT_QUESTIONS)).expanduser().resolve()
+
+
+def question_set(store: Store, path: Path) -> list[Question]:
+    """Returns the file's questions and the store's marks. A mark that only repeats a question is left out."""
+    marks = Marks(store).path
+    questions = [] if path == marks else read_questions(path)
+    names, known = {one.id for one in questions}, {fingerprint(one.labels()) for one in questions}
+    for mark in read_questions(marks, may_be_empty=bool(questions)) if path == marks or marks.exists() else ():
+        if (labels := fingerprint(mark.labels())) not in known:
+            known.add(labels)
+            questions.append(mark.model_copy(update={"id": f"marks-{mark.id}"}) if mark.id in names else mark)
+    return questions
 
 
 def has_no_questions(writer: Writer, given: str | None) -> bool:
-    """Returns whether no question set is stored, named or at the default path."""
+    """Returns whether no question set is stored, named or at a default path."""
     is_named = EvaluationSettings.load(questions=given).questions or writer.state.questions
-    return not (is_named or ROLE in writer.state.tables or Path(DEFAULT_QUESTIONS).exists())
+    return not (is_named or ROLE in writer.state.tables or question_path(writer.store, given).exists())
 
 
 def update_questions(writer: Writer, given: str | None, *, rebuild: bool = False) -> Work:
     path = question_path(writer.store, given)
-    work = store_questions(writer, read_questions(path), fresh=rebuild)
+    work = store_questions(writer, question_set(writer.store, path), fresh=rebuild)
     writer.state.questions = str(path)
     writer.save()
     return work
@@ -49,9 +63,7 @@ def store_questions(writer: Writer, questions: Sequence[Question], *, fresh: boo
     if not fresh and (ref := writer.current(ROLE, wanted)):
         return Work(ref)
     table = writer.edit(ROLE, _SCHEMA, fresh=True)
-    table.append(
-        [{"id": row_id(text), "line": one.line, "question": text} for one, text in zip(questions, sources, strict=True)]
-    )
+    table.append([{"id": row_id(text), "line": line, "question": text} for line, text in enumerate(sources, 1)])
     return Work(table.finish(wanted), len(questions))
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from rag_assets.evaluation.erasing import drop_outdated_rows
-from rag_assets.evaluation.report.files import require_no_foreign_report
-from rag_assets.evaluation.report.findings import as_json, failures, figure, findings
+from rag_assets.evaluation.report.files import DATA, PAGE, require_no_foreign_report
+from rag_assets.evaluation.report.findings import as_json, failures, figure
 from rag_assets.evaluation.report.report import Report
 from rag_assets.evaluation.report.tracking import track
 from rag_assets.releases.cleanup import clean_up
@@ -21,7 +21,6 @@ from rag_assets.writing.writer import Writer
 from rag_runtime.file_names import printable
 from rag_runtime.store.reader import REPORTS, Store
 
-PAGE = f"{REPORTS}/report.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -32,17 +31,18 @@ def export(store: Store, report: Report) -> str:
         for cell in report.cells
         for name, value in cell.metrics.items()
     ]
-    questions = list(_question_rows(report))
+    questions, data = list(_question_rows(report)), as_json(report)
     require_held(store)
     require_no_foreign_report(store.files)
     store.files.write(f"{REPORTS}/cells.csv", _csv(cells))
     store.files.write(f"{REPORTS}/questions.csv", _csv(questions))
-    store.files.write(f"{REPORTS}/report.json", json.dumps(as_json(report) | {"questions": questions}).encode())
-    store.files.write(PAGE, _page(report).encode(errors="replace"))
+    store.files.write(DATA, json.dumps(data | {"questions": questions}).encode())
+    store.files.write(PAGE, _page(report, data).encode(errors="replace"))
     return store.files.address(PAGE)
 
 
 def _question_rows(report: Report) -> Iterable[dict[str, Any]]:
+    steps = {miss.id: miss.step for miss in report.misses}
     for cell in report.cells:
         for question in report.questions:
             result = cell.questions[question.id]
@@ -52,6 +52,8 @@ def _question_rows(report: Report) -> Iterable[dict[str, Any]]:
                 "question": question.question,
                 "answer": result.answer["text"] if result.answer else None,
                 "documents": "; ".join(dict.fromkeys(printable(passage["document"]) for passage in result.passages)),
+                "status": result.answer["status"] if result.answer else None,
+                "lost_at": steps.get(question.id) if cell is report.headline else None,
                 "failures": " ".join(f"{metric}: {reason}" for metric, reason in result.failures.items()),
                 **result.scores,
             }
@@ -66,13 +68,13 @@ def _csv(rows: list[dict[str, Any]]) -> bytes:
     return str(table).encode("utf-8-sig", "replace")
 
 
-def _page(report: Report) -> str:
+def _page(report: Report, data: dict[str, Any]) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, ""), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     return environment.get_template("report.html.jinja").render(
         report=report,
-        findings=findings(report),
+        data=data,
         failures=failures(report),
         figure=figure,
         printable=printable,

@@ -10,6 +10,7 @@ from rag_runtime.store.files import StoreFiles
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.reader import REPORTS, Store
 
+PAGE, DATA = f"{REPORTS}/report.html", f"{REPORTS}/report.json"
 # How each begins, as `export` writes it.
 _OPENINGS = {
     "report.html": rb"<!doctype html>.{,400}default-src 'none'.{,200}<title>Evaluation report</title>",
@@ -25,6 +26,11 @@ def require_no_foreign_report(files: StoreFiles) -> None:
             raise RagError(
                 f"{files.address(name)} is not an earlier report, and the new one would replace it. Move it."
             )
+
+
+def has_own_report(files: StoreFiles) -> bool:
+    present = _present(files, REPORTS)
+    return bool(present.get(PAGE) and present.get(DATA))
 
 
 def copy_report(store: Store) -> str | None:

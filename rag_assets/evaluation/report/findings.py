@@ -4,9 +4,13 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
+from rag_assets.evaluation.questions.marks import LABELLER
+from rag_assets.evaluation.report.fitting import ANSWERED, threshold_settings
+from rag_assets.evaluation.report.misses import STEPS
 from rag_assets.evaluation.report.report import Report
+from rag_assets.evaluation.report.staleness import basis, staleness
+from rag_assets.evaluation.scoring.metrics import RIGHT, UTILITY, WRONG
 from rag_assets.evaluation.statistics.estimates import Estimate
-from rag_assets.evaluation.statistics.thresholds import Fit
 
 
 def figure(value: Estimate | None, digits: int = 3, sign: str = "") -> str:
@@ -20,7 +24,7 @@ def figure(value: Estimate | None, digits: int = 3, sign: str = "") -> str:
 
 
 def findings(report: Report) -> list[str]:
-    sentences = _on_the_best(report)
+    sentences = _on_the_answers(report) + _on_the_best(report)
     for factor, levels in report.effects.items():
         clear = [
             f"reliably {verdict}: {', '.join(names)}"
@@ -32,22 +36,30 @@ def findings(report: Report) -> list[str]:
             outcome = f"against {reference}, {'; '.join(clear)}" if clear else f"no other can be told from {reference}"
             sentences.append(f"Taking the {factor} alone, {outcome}.")
     if report.fit:
-        setting = "RAG_RERANK_THRESHOLD" if report.release.contents.reranker else "RAG_COSINE_THRESHOLD"
-        sentences.append(f"For these questions, {setting} could be {described(report.fit)}")
+        sentences.append(on_the_fit(report) + " `rag evaluate --promote` serves them." * report.fit.is_better)
     if report.problems:
-        sentences.append(f"Evidence that could not be found, and is not scored as a miss: {len(report.problems)}.")
+        sentences.append(f"Labels that could not be found, and are in no score of retrieval: {len(report.problems)}.")
     if failed := sum(failures(report).values()):
         sentences.append(f"Measurements that failed, and are in no mean: {failed}. Another run tries them again.")
     if labelled := sum(question.labelled_by == "model" for question in report.questions):
         sentences.append(f"{labelled} of the {len(report.questions)} questions are model-labelled.")
+    if marked := sum(question.labelled_by == LABELLER for question in report.questions):
+        sentences.append(f"{marked} of the {len(report.questions)} questions come from marks on replies.")
     return sentences
 
 
-def described(fit: Fit) -> str:
-    missed = f", and misses {figure(fit.missed_refusals)} of the unanswerable" if fit.missed_refusals.n else ""
+def on_the_fit(report: Report) -> str:
+    """Says which thresholds suit the questions, and what they gain on those that they were not fitted to."""
+    assert report.fit and report.chosen
+    fitted, changes = threshold_settings(report.chosen.cell, report.fit.thresholds), report.fit.changes
+    if not fitted:
+        return "No other thresholds between answered, unsure and refused would do better on these questions."
+    values = " and ".join(f"RAG_{name.upper()}={value:g}" for name, value in fitted.items())
+    effects = ", ".join(f"{name} by {figure(changes[name], sign='+')}" for name in (UTILITY, RIGHT, WRONG, ANSWERED))
+    verdict = "a reliable gain" if report.fit.is_better else "no reliable gain"
     return (
-        f"{fit.threshold:.2f}, fitted on {fit.fitted_on} questions to refuse {fit.rate:.0%}. "
-        f"On {fit.false_refusals.n} others it wrongly refuses {figure(fit.false_refusals)}{missed}."
+        f"The thresholds that suit these questions are {values}. On {changes[UTILITY].n} questions, each held out "
+        f"from its fit, fitting changes {effects}: {verdict}."
     )
 
 
@@ -57,10 +69,25 @@ def failures(report: Report) -> Counter[tuple[str, str]]:
     return Counter(item for result in results for item in result.failures.items() if item[0] not in ("tokens", "cost"))
 
 
+def _on_the_answers(report: Report) -> list[str]:
+    metrics, sentences = report.headline.metrics, []
+    if WRONG in metrics:
+        right = (
+            f"right_answers is {figure(metrics[RIGHT])} over {metrics[RIGHT].n:,} answerable questions, and "
+            if RIGHT in metrics
+            else ""
+        )
+        wrong = f"wrong_answers is {figure(metrics[WRONG])} over {metrics[WRONG].n:,} questions in all"
+        sentences.append(f"With {report.headline.strategy}, {right}{wrong}.")
+    if steps := Counter(miss.step for miss in report.misses):
+        sentences.append(f"Its misses, by step: {', '.join(f'{count:,} {step}' for step, count in steps.items())}.")
+    return sentences
+
+
 def _on_the_best(report: Report) -> list[str]:
     best, baseline, metric = report.best, report.baseline, report.metric
     if not (best and baseline and metric):
-        return ["No question has evidence or keywords that could be scored, so no cell is ranked."]
+        return ["No question has evidence, a short answer or keywords that could be scored, so no cell is ranked."]
     count = best.metrics[metric].n
     questions = f"{count} question{'s' * (count != 1)}"
     sentences = [f"{best.strategy} scores highest on {metric}: {figure(best.metrics[metric])} over {questions}."]
@@ -97,7 +124,7 @@ def as_json(report: Report) -> dict[str, Any]:
         comparison = report.comparisons.get(strategy)
         return asdict(comparison) | {"verdict": comparison.verdict} if comparison else None
 
-    return {
+    data = {
         "cells": [
             {
                 **cell.strategy._asdict(),
@@ -116,4 +143,21 @@ def as_json(report: Report) -> dict[str, Any]:
         "failures": [
             {"metric": metric, "reason": reason, "count": n} for (metric, reason), n in failures(report).items()
         ],
+        "headline": report.headline.strategy._asdict(),
+        "misses": list(map(asdict, report.misses)),
+        "steps": STEPS,
+        "fit": _fit_as_json(report),
+        "basis": basis(report.release.contents, report.headline.cell.settings),
+    }
+    return data | {"stale": staleness(data, report.served.contents if report.served else None)}
+
+
+def _fit_as_json(report: Report) -> dict[str, Any] | None:
+    if not (report.fit and report.chosen):
+        return None
+    return {
+        "thresholds": threshold_settings(report.chosen.cell, report.fit.thresholds),
+        "held_out_changes": {name: asdict(change) for name, change in report.fit.changes.items()},
+        "p": report.fit.p,
+        "is_better": report.fit.is_better,
     }

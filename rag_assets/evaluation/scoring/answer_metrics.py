@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.scoring.correctness import Excerpt, Labels
+from rag_assets.evaluation.statistics.thresholds import utility
 from rag_runtime.inference.roles import Embedder
+from rag_runtime.results import Status
 from rag_runtime.retrieval.analysis import terms
 
 
@@ -12,9 +15,27 @@ from rag_runtime.retrieval.analysis import terms
 class Reply:
     question: Question
     text: str  # without its markers, and without the lines that say how sure it is
-    refused: bool
+    status: Status
+    quotes: list[Excerpt]
     contexts: list[str]  # the texts of its passages
+    labels: Labels
     embedder: Embedder
+
+    @property
+    def refused(self) -> bool:
+        return self.status == "refused"
+
+
+def correctness(reply: Reply) -> dict[str, float]:
+    is_answerable = reply.question.answerable
+    is_right = reply.labels.accept(reply.text, reply.quotes) if is_answerable else False
+    if is_right is None:
+        return {}
+    is_right = is_right and not reply.refused
+    return ({"right_answers": float(is_right)} if is_answerable else {}) | {
+        "wrong_answers": float(reply.status == "answered" and not is_right),
+        "answer_utility": utility(reply.status, is_right=is_right, is_answerable=is_answerable),
+    }
 
 
 def refusals(reply: Reply) -> dict[str, float]:

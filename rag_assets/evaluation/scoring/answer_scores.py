@@ -9,13 +9,14 @@ from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.scoring.answer_metrics import Reply
 from rag_assets.evaluation.scoring.answers import stored_answers
 from rag_assets.evaluation.scoring.cell import Cell, Measured
+from rag_assets.evaluation.scoring.correctness import Labels
 from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
 from rag_assets.evaluation.scoring.rows import Result
-from rag_assets.fingerprints import row_id
+from rag_assets.fingerprints import fingerprint, row_id
 from rag_assets.settings import EvaluationSettings
 from rag_runtime.answering.generation.providers import settings_for
 from rag_runtime.answering.markers import MARKER
-from rag_runtime.answering.replies import doubt_line
+from rag_runtime.answering.replies import without_notes
 from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.inference.roles import Embedder
 from rag_runtime.settings import Settings
@@ -33,10 +34,7 @@ class Task(NamedTuple):
     def text(self) -> str:
         """Gives the answer's claims, without its markers and without the lines that say how sure it is."""
         detail = self.answer.detail
-        text: str = detail["text"]
-        for note in (doubt_line(detail["reason"]), *detail["warnings"]):
-            text = text.replace(note, "")
-        return MARKER.sub("", text).strip()
+        return MARKER.sub("", without_notes(detail["text"], detail["reason"], detail["warnings"])).strip()
 
     @property
     def contexts(self) -> list[str]:
@@ -60,7 +58,8 @@ def tasks_for(cell: Cell, question: Question, answer: Result) -> dict[int, Task]
     # By the answer's contents, so that cells which gave the same one are judged once.
     basis = (cell.release.contents.snapshot, cell.release.contents.embedder.fingerprint, question.question)
     subject = (question.answer, question.answerable, answer.detail["text"], answer.detail["passages"])
-    judges = {UNJUDGED: " ".join(metrics_of("reply"))} | dict.fromkeys(judged, _judge_key(cell))
+    unjudged = fingerprint(metrics_of("reply"), question.labels(), answer.detail["status"], answer.detail["quotes"])
+    judges = {UNJUDGED: unjudged} | dict.fromkeys(judged, _judge_key(cell))
     return {row_id(basis, subject, metric, judge): Task(question, answer, metric) for metric, judge in judges.items()}
 
 
@@ -79,15 +78,16 @@ def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
 
     def compute(missing: dict[int, Task]) -> Iterator[Result]:
         embedder = OnnxEmbedder(cell.release.contents.embedder, cell.store.model_file, cell.settings.device)
-        yield from (_unjudged(key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
+        yield from (_unjudged(cell, key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
         if judged := {key: task for key, task in missing.items() if task.metric != UNJUDGED}:
             yield from _judged(cell, judged, embedder)
 
     return cell.measure(STAGE, tasks, compute)
 
 
-def _unjudged(key: int, task: Task, embedder: Embedder) -> Result:
-    reply = Reply(task.question, task.text, task.answer.detail["refused"], task.contexts, embedder)
+def _unjudged(cell: Cell, key: int, task: Task, embedder: Embedder) -> Result:
+    detail, labels = task.answer.detail, Labels(task.question, cell.locator)
+    reply = Reply(task.question, task.text, detail["status"], detail["quotes"], task.contexts, labels, embedder)
     return Result(key, task.question.id, scores_of("reply", reply))
 
 
@@ -115,8 +115,8 @@ def _judged(cell: Cell, tasks: dict[int, Task], embedder: Embedder) -> Iterator[
 
 def state_llm_calls(cells: int, questions: Sequence[Question]) -> None:
     settings, judge = Settings.load(), EvaluationSettings.load().judge
-    if settings.llm:
-        progress.note(f"Answering takes at most {cells * len(questions):,} calls to {settings.llm}.")
+    if settings.llm:  # the served release may have to be measured too
+        progress.note(f"Answering takes at most {(cells + 1) * len(questions):,} calls to {settings.llm}.")
     if judge:
         calls = sum(judge_calls(name, settings.passages) for one in questions for name in judged_metrics(one, False))
         progress.note(f"Judging takes at most {cells * calls:,} calls to {judge}. Stored results are not asked again.")

@@ -8,7 +8,7 @@ from rag_assets.evaluation.scoring.retrieval_scores import shown
 from rag_assets.evaluation.scoring.rows import Result
 from rag_assets.fingerprints import row_id
 from rag_runtime import LlmError, RagError
-from rag_runtime.answering.decision.threshold import threshold
+from rag_runtime.answering.decision.threshold import answer_threshold, threshold
 from rag_runtime.answering.generation.prompts import load_prompt
 
 STAGE = "answers"
@@ -28,8 +28,10 @@ def answer_id(cell: Cell, question: Question) -> int:
             load_prompt(settings.prompt).version,
             contents.verifier and contents.verifier.fingerprint,
         )
-    guard = (contents.reranker and contents.reranker.fingerprint, threshold(settings, contents))
-    return row_id(cell.fingerprint, guard, settings.passages, writer, question.question)
+    thresholds = threshold(settings, contents), answer_threshold(settings, contents)
+    guard = (contents.reranker and contents.reranker.fingerprint, thresholds)
+    asked = (question.question, question.history, question.where)
+    return row_id(cell.fingerprint, guard, settings.passages, writer, asked)
 
 
 def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
@@ -49,7 +51,7 @@ def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
 
 def _answered(cell: Cell, key: int, question: Question) -> Result:
     try:
-        answer = cell.index.ask(question.question, **cell.options)
+        answer = cell.index.ask(question.question, **cell.options_for(question))
     except LlmError as error:
         return Result(key, question.id, error=str(error))
     scores = {"answer_ms": 1000 * answer.timings["total"]}
@@ -65,6 +67,11 @@ def _answered(cell: Cell, key: int, question: Question) -> Result:
         "reason": answer.reason,
         "generated": answer.mode == "generated",
         "relevance": answer.relevance,
+        "confidence": answer.confidence,
+        "quotes": [
+            {"document": one.passage.document, "pages": one.passage.pages, "text": one.quote}
+            for one in answer.citations
+        ],
         "warnings": answer.warnings,
         "passages": list(map(shown, answer.passages)),
     }

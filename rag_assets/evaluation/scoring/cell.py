@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from rag_assets import progress
 from rag_assets.evaluation.questions.locating import Locator
+from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.scoring.rows import OpenWriter, Result, Rows
 from rag_assets.fingerprints import fingerprint
 from rag_assets.settings import EvaluationSettings
@@ -19,7 +21,7 @@ from rag_runtime.strategies import RETRIEVAL_VERSION, RETRIEVERS
 
 Task = TypeVar("Task")
 
-SCORING_VERSION = 1
+SCORING_VERSION = 2
 _DISTURBED = "timed_beside_other_work"
 
 
@@ -56,6 +58,7 @@ class Cell:
         self.options: Any = strategy._asdict()
         self._redo = redo
         self.is_alone = True  # no other cell runs, so its timings count
+        self._original: Cell | None = None
 
     @classmethod
     def under(cls, writer: Writer, release: Release, strategy: Strategy | None = None) -> "Cell":
@@ -63,8 +66,25 @@ class Cell:
         own = Strategy(release.contents.chunker, release.contents.retriever)
         return cls(writer.store, lambda: nullcontext(writer), release, strategy or own)
 
+    def varied(self, **settings: Any) -> "Cell":
+        """Returns this cell with other settings and no judge. The two share their loaded models."""
+        cell = Cell(self.store, self._open_writer, self.release, self.strategy)
+        cell.settings = self.settings.model_copy(update=settings)
+        cell.evaluation = self.evaluation.model_copy(update={"judge": None})
+        cell.is_alone, cell._original = self.is_alone, self
+        return cell
+
+    def options_for(self, question: Question) -> Any:
+        """Returns the arguments with which a question is asked. A filter that cannot be used allows nothing."""
+        where = {"path": []} if question.where and self.locator.filter_problem(question) else question.where
+        return self.options | {"history": question.history, "where": where}
+
     @cached_property
     def index(self) -> Index:
+        if self._original:
+            index = copy(self._original.index)
+            index.settings = self.settings
+            return index
         index = Index.open(str(self.store), release=self.release.id, settings=self.settings)
         index.search("What is loaded before the clock starts?", **self.options)
         index.load_models()
@@ -72,7 +92,7 @@ class Cell:
 
     @cached_property
     def locator(self) -> Locator:
-        return Locator(self.index)
+        return self._original.locator if self._original else Locator(self.index)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -17,7 +17,9 @@ class Metric:
     bounds: tuple[float, float | None] = (0.0, 1.0)
 
 
+RIGHT, WRONG, UTILITY = "right_answers", "wrong_answers", "answer_utility"
 METRICS = {
+    **dict.fromkeys((RIGHT, WRONG, UTILITY), Metric("reply", f"{_ANSWER}:correctness")),
     "evidence_recall": Metric("search", f"{_RETRIEVAL}:evidence_scores"),
     "evidence_precision": Metric("search", f"{_RETRIEVAL}:evidence_scores"),
     "page_recall": Metric("search", f"{_RETRIEVAL}:page_scores"),
@@ -31,7 +33,7 @@ METRICS = {
     **dict.fromkeys(("context_precision", "context_recall"), Metric("judge")),
     **dict.fromkeys(("search_ms", "answer_ms", "tokens", "cost"), Metric("run", bounds=(0.0, None))),
 }
-# The one that most questions can be scored on decides between cells. Ties go to the earlier.
+# Without answers, the one that most questions can be scored on decides between cells. Ties go to the earlier.
 DECIDING = ("evidence_recall", "page_recall", "ndcg@10", "keyword_recall")
 
 
@@ -45,8 +47,8 @@ def scores_of(kind: str, subject: object) -> dict[str, float]:
     return {name: score for scorer in scorers for name, score in resolve_name(scorer)(subject).items()}
 
 
-def deciding_metric(questions: Sequence[Mapping[str, float]]) -> str | None:
-    """nDCG can be had wherever quotes or pages can, so it decides only for sets that mostly lack both."""
+def retrieval_metric(questions: Sequence[Mapping[str, float]]) -> str | None:
+    """Returns the metric that stands for retrieval. nDCG does so only in sets that mostly lack quotes and pages."""
     counts = {name: sum(name in scores for scores in questions) for name in DECIDING}
     exact = max(DECIDING[:2], key=counts.__getitem__)
     if counts[exact] and 2 * counts[exact] >= max(counts.values()):

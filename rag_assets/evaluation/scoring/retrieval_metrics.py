@@ -1,24 +1,19 @@
 """Scores retrieved passages against a question's labels. docs/evaluation.md defines each metric."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-import regex
-
 from rag_assets.evaluation.questions.locating import Letters, Located, Locator
 from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.scoring.correctness import words
 from rag_runtime import Passage
 from rag_runtime.sentences import Span
 
 PAGES_SCORED = 5
 RANKED_PASSAGES = 10
 PASSAGES_FOR_TEN_DOCUMENTS = 40
-_WORD = regex.compile(
-    r"\d+(?:[.,]\d+)*|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}--\p{Han}]+", regex.VERSION1
-)
 
 
 @dataclass(frozen=True)
@@ -65,10 +60,10 @@ def page_scores(search: Search) -> dict[str, float]:
 
 
 def keyword_scores(search: Search) -> dict[str, float]:
-    wanted = [words for keyword in search.question.keywords if (words := _words(keyword)).strip()]
+    wanted = [found for keyword in search.question.keywords if (found := words(keyword)).strip()]
     if not wanted or not search.question.answerable:
         return {}
-    texts = [_words(passage.text) for passage in search.passages]
+    texts = [words(passage.text) for passage in search.passages]
     return {
         "keyword_precision": fmean([any(word in text for word in wanted) for text in texts] or [0]),
         "keyword_recall": fmean(any(word in text for text in texts) for word in wanted),
@@ -113,8 +108,3 @@ def _holds(passage: Passage, item: Located, locator: Locator) -> bool:
     return any(
         2 * _covered(place, spans) >= max(1, min(end - start, place[1][1] - place[1][0])) for place in item.places
     )
-
-
-def _words(text: str) -> str:
-    """Whole words and numbers between spaces, so that "25" is not found in "2025" nor "12" in "1.2"."""
-    return f" {' '.join(_WORD.findall(unicodedata.normalize('NFKC', text).casefold())).replace(',', '')} "

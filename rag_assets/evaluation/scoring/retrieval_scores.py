@@ -7,6 +7,7 @@ from typing import Any
 
 from rag_assets.evaluation.questions.question import Question
 from rag_assets.evaluation.scoring.cell import Cell, Measured
+from rag_assets.evaluation.scoring.correctness import Labels
 from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
 from rag_assets.evaluation.scoring.retrieval_metrics import Search
 from rag_assets.evaluation.scoring.rows import Result
@@ -14,10 +15,11 @@ from rag_assets.fingerprints import row_id
 from rag_runtime import Passage
 
 STAGE = "retrieval_scores"
+DEEPEST_RANK = 50  # evidence below this counts as not retrieved
 
 
 def retrieval_id(cell: Cell, question: Question) -> int:
-    labels = question.labels() | {"answer": None}
+    labels = question.labels() | ({"answer": None} if question.evidence else {})
     return row_id(cell.fingerprint, cell.evaluation.evaluation_chars, labels, metrics_of("search"))
 
 
@@ -33,8 +35,12 @@ def shown(passage: Passage) -> dict[str, Any]:
 
 
 def _scored(cell: Cell, key: int, question: Question) -> Result:
-    search, started = partial(cell.index.search, question.question, **cell.options), perf_counter()
+    search, started = partial(cell.index.search, question.question, **cell.options_for(question)), perf_counter()
     passages = search(max_chars=cell.evaluation.evaluation_chars)
     scores = {"search_ms": 1000 * (perf_counter() - started)}
     scores |= scores_of("search", Search(question, passages, cell.locator, search))
-    return Result(key, question.id, scores, detail={"passages": list(map(shown, passages))})
+    labels, found = Labels(question, cell.locator), list(map(shown, passages))
+    is_retrieved = labels.name_the_answer and (
+        any(map(labels.are_met_by, found)) or any(labels.are_met_by(shown(one)) for one in search(k=DEEPEST_RANK))
+    )
+    return Result(key, question.id, scores, detail={"passages": found, "is_retrieved": is_retrieved})

@@ -1,4 +1,4 @@
-"""The relevance of the best passage, and the threshold on it that a user may set or `rag evaluate` may fit."""
+"""The relevance of the best passage, and the thresholds that a user may set or `rag evaluate` may fit."""
 
 import re
 
@@ -34,6 +34,11 @@ def threshold(settings: Settings, contents: Contents) -> float | None:
         else (settings.cosine_threshold, contents.cosine_threshold)
     )
     return next((choice for choice in choices if choice is not None), None)
+
+
+def answer_threshold(settings: Settings, contents: Contents) -> float | None:
+    """Returns the confidence from which a reply is answered: the user's, else the release's, else None."""
+    return contents.answer_threshold if settings.answer_threshold is None else settings.answer_threshold
 
 
 def relevance(found: Found) -> float:

@@ -28,8 +28,10 @@ class Verdict:
     is_firm: bool = False  # no LLM can lift this doubt, since the evidence is about something else
 
 
-def decide(evidence: Evidence, model: Model, passes_threshold: bool | None = None) -> Verdict:
-    """`passes_threshold` is given if the user has a threshold, which then decides refusals alone."""
+def decide(
+    evidence: Evidence, model: Model, passes_threshold: bool | None = None, least_confidence: float | None = None
+) -> Verdict:
+    """Returns the verdict. The last two arguments come from the user's thresholds, and take the model's place."""
     values, scored = features(evidence), evidence.scored
     unknown = _unknown_word(evidence)
     odds = model.right.of(values) - UNKNOWN_WORD_WEIGHT * bool(unknown)
@@ -47,7 +49,8 @@ def decide(evidence: Evidence, model: Model, passes_threshold: bool | None = Non
         return Verdict("unsure", doubt, confidence, is_firm=True)
     if gap := _gap(evidence):
         return Verdict("unsure", gap, min(confidence, 0.5))
-    if odds >= model.answer_from or (is_lookup and _asks_only_for_a_label(evidence)):
+    is_likely = odds >= model.answer_from if least_confidence is None else confidence >= least_confidence
+    if is_likely or (is_lookup and _asks_only_for_a_label(evidence)):
         return Verdict("answered", "", confidence)
     if unknown:
         return Verdict(

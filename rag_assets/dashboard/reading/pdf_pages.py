@@ -1,8 +1,9 @@
-"""Draws the pages of a PDF that quotes are printed on, and finds the quotes there."""
+"""Draws pages of a PDF, and finds where the quotes are printed on them."""
 
 import hashlib
 import threading
 import unicodedata
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,26 +22,25 @@ _MUPDF = threading.Lock()  # it is not thread-safe, and each visitor has a threa
 @dataclass(frozen=True)
 class Page:
     number: int
-    jpeg: bytes
+    base64: str  # of a JPEG
+    aspect: float  # width over height
     highlights: list[Rectangle]  # as shares of the page's width and height
 
 
-def highlighted_pages(index: Index, document: str, quotes: Sequence[tuple[int, int]]) -> list[Page]:
+def drawn_pages(index: Index, document: str, numbers: Sequence[int], quotes: Sequence[tuple[int, int]]) -> list[Page]:
     data, text = _indexed_file(index, document), index.text(document)
     lines = [(box, *quote) for quote in quotes for box in index.boxes(document, *quote)]
-    if not lines:
-        raise RagError("The page is not shown: the index does not say where this quote is printed.")
     pages = []
     try:
         with _MUPDF, pymupdf.open(stream=data, filetype="pdf") as pdf:
-            for number in sorted({box.page for box, _, _ in lines}):
+            for number in numbers:
                 page = pdf[number - 1]
                 glyphs, width, height = _glyphs(page), page.rect.width, page.rect.height
                 found = [narrowed(box, text, start, end, glyphs) for box, start, end in lines if box.page == number]
                 zoom = LONGEST_SIDE / max(width, height)
                 jpeg = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom)).tobytes("jpeg", jpg_quality=85)
                 shares = [(x0 / width, y0 / height, x1 / width, y1 / height) for x0, y0, x1, y1 in found]
-                pages.append(Page(number, jpeg, shares))
+                pages.append(Page(number, b64encode(jpeg).decode(), width / height, shares))
     except (RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase) as error:
         raise RagError("The page could not be drawn. Open the file in a PDF viewer.") from error
     return pages
@@ -82,6 +82,6 @@ def _indexed_file(index: Index, document: str) -> bytes:
         raise RagError("The page is not shown: the file is not on this machine, or it has moved.") from None
     except OSError as error:
         raise RagError(f"The page is not shown: the file cannot be read ({error.strerror}).") from None
-    if hashlib.sha256(data).hexdigest() != next(one.sha256 for one in index.documents() if one.document == document):
+    if hashlib.sha256(data).hexdigest() != index.document(document).sha256:
         raise RagError("The page is not shown: the file has changed since it was indexed. Run `rag index`.")
     return data

@@ -1,4 +1,4 @@
-"""The last evaluation: findings, charts and questions."""
+"""The Evaluation tab: right and wrong answers, the misses, and the charts of the last evaluation."""
 
 import json
 from typing import Any
@@ -7,48 +7,50 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from rag_assets.dashboard import charts
-from rag_assets.dashboard.markup import aside, counted, errors_shown, escaped, next_step, notice
-from rag_runtime.store.reader import REPORTS, Store
+from rag_assets.dashboard.rendering import charts
+from rag_assets.dashboard.rendering.markup import aside, counted, next_step, show
+from rag_assets.evaluation.questions.marks import Marks
+from rag_assets.evaluation.report.files import DATA
+from rag_assets.evaluation.report.staleness import staleness
+from rag_runtime.store.reader import Store
 
-_PARTS = ("cells", "metric", "findings", "failures", "problems", "questions")
+MISSES_A_STEP = 100
+_PARTS = {"cells", "metric", "findings", "failures", "problems", "questions"}
 
 
-def read_report(store: Store) -> bytes | None:
-    return store.files.read(f"{REPORTS}/report.json")
-
-
-@st.fragment
 def evaluation_tab(store: Store) -> None:
-    with errors_shown():
-        data = read_report(store)
-        if data is None:
-            reason = "Nothing has been evaluated yet. Measure each chunker and retriever on a question set:"
-        elif report := _parsed(data):
-            return _show(report)
-        else:
-            reason = "The report is damaged, or from another version. Write it again:"
-        st.html(next_step(reason, "rag evaluate QUESTIONS", store))
+    data, marks = store.files.read(DATA), Marks(store).path
+    if data and (report := _parsed(data)):
+        served = store.served()
+        _show(report, staleness(report, served.contents if served else None))
+    elif data is None and marks.exists():
+        next_step("Nothing has been evaluated yet. Measure the store on the marks:", "rag evaluate", store)
+    elif data is None:
+        reason = "Nothing has been evaluated yet. Mark some replies, or measure the store on a question set:"
+        next_step(reason, "rag evaluate QUESTIONS", store)
+    else:
+        next_step("The report is damaged, or from another version. Write it again:", "rag evaluate QUESTIONS", store)
+    if marks.exists():
+        aside(f"Marks are kept in {marks}. Each `rag evaluate` reads them, and with --promote tunes the store on them.")
 
 
 def _parsed(data: bytes) -> dict[str, Any] | None:
     try:
-        report = json.loads(data)
-        return {name: report[name] for name in _PARTS} if report["cells"] else None
-    except (ValueError, KeyError, TypeError):
+        report: dict[str, Any] = {"misses": [], "headline": {}} | json.loads(data)
+    except (ValueError, TypeError):
         return None
+    return report if report.keys() >= _PARTS and report["cells"] else None
 
 
-def _show(report: dict[str, Any]) -> None:
-    findings = "".join(f"<li>{escaped(sentence)}</li>" for sentence in report["findings"])
-    failures = (f"{one['metric']}: {one['count']:,} failed. {one['reason']}" for one in report["failures"])
-    st.html(f'<ul class="rag-findings">{findings}</ul>' + "".join(notice(text, "warning") for text in failures))
+def _show(report: dict[str, Any], stale: str) -> None:
+    headline = next(cell for cell in report["cells"] if report["headline"].items() <= cell.items())
+    show("findings", report=report, stale=stale, headline=headline["metrics"], most=MISSES_A_STEP)
     if report["problems"]:
-        with st.expander("Evidence that could not be found"):
+        with st.expander("Labels that could not be found"):
             st.dataframe(report["problems"], hide_index=True)
 
     metrics = list(dict.fromkeys(name for cell in report["cells"] for name in cell["metrics"]))
-    default = metrics.index(report["metric"]) if report["metric"] in metrics else 0
+    default = next((metrics.index(name) for name in ("right_answers", report["metric"]) if name in metrics), 0)
     metric = st.selectbox("Metric", metrics, default, width=280)
     scores, lower = charts.scores_on(report["cells"], metric), charts.lower_is_better(metric)
     _chart("Scores", f"With 95% intervals. {'Lower' if lower else 'Higher'} is better.", charts.bars(scores, metric))
@@ -66,12 +68,12 @@ def _show(report: dict[str, Any]) -> None:
 
 
 def _chart(title: str, hint: str, figure: go.Figure) -> None:
-    st.html(f'<div class="rag-heading">{title}</div>{aside(hint)}')
+    show("heading", title=title, hint=hint)
     st.plotly_chart(figure, key=title, config={"displayModeBar": False})
 
 
 def _questions(table: pd.DataFrame, metric: str) -> None:
-    st.html('<div class="rag-heading">Questions</div>')
+    show("heading", title="Questions", hint="")
     for column, factor in zip(st.columns(2), ("chunker", "retriever"), strict=True):
         if chosen := column.multiselect(f"{factor.title()}s", table[factor].unique(), placeholder="All"):
             table = table[table[factor].isin(chosen)]
@@ -80,6 +82,6 @@ def _questions(table: pd.DataFrame, metric: str) -> None:
         table = table.sort_values(metric, ascending=not charts.lower_is_better(metric), kind="stable")
     first = [name for name in ("id", "question", metric, "chunker", "retriever") if name in table]
     formats = {name: st.column_config.NumberColumn(format="%.4g") for name in table.select_dtypes("number")}
-    st.html(aside(f"{counted(len(table), 'row')}, worst first. Click a column's name to sort by it."))
+    aside(f"{counted(len(table), 'row')}, worst first. Click a column's name to sort by it.")
     order = list(dict.fromkeys([*first, *table]))
     st.dataframe(table[order], hide_index=True, column_config=formats, placeholder="–")

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import plotly.graph_objects as go
 
-from rag_assets.dashboard.markup import escaped
-
-_COLOURS = ("#e69f00", "#56b4e9", "#cc79a7", "#0f766e")  # told apart with any colour vision
+_COLOURS = ("#e69f00", "#56b4e9", "#cc79a7", "#009e73")  # told apart with any colour vision
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star", "triangle-down")
 
 
@@ -33,8 +32,8 @@ class Score:
 def scores_on(cells: Sequence[dict[str, Any]], metric: str) -> list[Score]:
     return [
         Score(
-            escaped(cell["chunker"]),
-            escaped(cell["retriever"]),
+            escape(cell["chunker"]),
+            escape(cell["retriever"]),
             cell["metrics"].get("search_ms_p50", {}).get("mean"),
             **cell["metrics"].get(metric, {}),
         )
@@ -43,17 +42,17 @@ def scores_on(cells: Sequence[dict[str, Any]], metric: str) -> list[Score]:
 
 
 def lower_is_better(metric: str) -> bool:
-    return "_ms" in metric or metric.endswith("refusals") or metric in ("tokens", "cost")
+    return "_ms" in metric or metric.endswith("refusals") or metric in ("wrong_answers", "tokens", "cost")
 
 
 def bars(scores: Sequence[Score], metric: str) -> go.Figure:
-    figure = _figure(yaxis_title=escaped(metric), barmode="group", bargap=0.25)
+    figure = _figure(yaxis_title=escape(metric), barmode="group", bargap=0.25)
     for chunker, colour, own in _by_chunker(scores):
         figure.add_bar(
             name=chunker,
             x=[score.retriever for score in own],
             y=[score.mean for score in own],
-            error_y=_intervals(own, "#1c2733"),
+            error_y=_intervals(own, "#7d8a97"),
             marker_color=colour,
             text=[f"{score.failed} failed" if score.failed else "" for score in own],
             insidetextanchor="start",
@@ -64,7 +63,7 @@ def bars(scores: Sequence[Score], metric: str) -> go.Figure:
 
 
 def against_latency(scores: Sequence[Score], metric: str) -> go.Figure:
-    figure = _figure(yaxis_title=escaped(metric), legend={"font_size": 11})
+    figure = _figure(yaxis_title=escape(metric), legend={"font_size": 11})
     figure.update_xaxes(title="median search time (ms)", type="log", dtick="D2", minorloglabels="complete")
     symbols = {name: _SYMBOLS[at % len(_SYMBOLS)] for at, name in enumerate(_retrievers(scores))}
     for chunker, colour, own in _by_chunker(scores):
@@ -72,14 +71,14 @@ def against_latency(scores: Sequence[Score], metric: str) -> go.Figure:
             name=chunker,
             x=[score.latency for score in own],
             y=[score.mean for score in own],
-            error_y=_intervals(own, "rgba(28,39,51,0.15)") | {"width": 0},
+            error_y=_intervals(own, "rgba(125,138,151,0.35)") | {"width": 0},
             mode="markers",
             marker={"color": colour, "size": 11, "symbol": [symbols[score.retriever] for score in own]},
             hovertext=[f"{score}<br>{_number(score.latency)} ms" for score in own],
             hoverinfo="text",
         )
     for retriever, symbol in symbols.items():  # for the legend only
-        marker = {"color": "#667380", "size": 9, "symbol": symbol}
+        marker = {"color": "#7d8a97", "size": 9, "symbol": symbol}
         figure.add_scatter(name=retriever, x=[None], y=[None], mode="markers", marker=marker)
     return figure
 

@@ -1,0 +1,39 @@
+// Sends to Python each click or key press on an element with data-action. Streamlit replaces such elements when
+// they change, so this also gives the focus back, and scrolls once to each new element with data-scroll.
+export default function ({ setTriggerValue }) {
+  const state = (window.ragActions ??= { scrolled: new Set() });
+
+  const act = (event) => {
+    const element = event.target.closest?.("[data-action]");
+    const isKey = event.type === "keydown";
+    if (!element || (isKey && (element.tagName === "BUTTON" || !["Enter", " "].includes(event.key)))) return;
+    event.preventDefault();
+    state[element.closest("[role=dialog]") ? "inDrawer" : "onPage"] = element.dataset.action;
+    setTriggerValue("action", JSON.parse(element.dataset.action));
+  };
+  const forget = (event) => {
+    if (!event.target.closest("[data-action], [role=dialog]")) state.onPage = null;
+  };
+  const settle = () => {
+    const drawer = document.querySelector("[role=dialog]");
+    if ([document.body, drawer].includes(document.activeElement)) {
+      const last = drawer ? state.inDrawer : state.onPage;
+      const elements = [...(drawer ?? document).querySelectorAll("[data-action]")];
+      elements.find((one) => one.dataset.action === last)?.focus({ preventScroll: true });
+    }
+    const targets = [...document.querySelectorAll("[data-scroll]")];
+    for (const target of targets.filter((one) => !state.scrolled.has(one.dataset.scroll))) {
+      target.scrollIntoView({ block: target.dataset.block ?? "center" });
+    }
+    state.scrolled = new Set(targets.map((one) => one.dataset.scroll));
+  };
+
+  state.stop?.();
+  const listening = new AbortController();
+  const observer = new MutationObserver(settle);
+  for (const [type, listener] of [["click", act], ["keydown", act], ["focusin", forget]]) {
+    document.addEventListener(type, listener, { signal: listening.signal });
+  }
+  observer.observe(document.body, { childList: true, subtree: true });
+  state.stop = () => (listening.abort(), observer.disconnect());
+}

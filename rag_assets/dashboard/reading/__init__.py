@@ -1,0 +1,1 @@
+"""Opens a document beside the page, at a citation or from its start."""

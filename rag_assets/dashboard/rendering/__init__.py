@@ -1,0 +1,1 @@
+"""Turns answers, documents and scores into escaped HTML and charts."""

@@ -1,0 +1,1 @@
+"""Holds a module for each tab."""
