@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/parsing/test_pdf_layout.py \
 	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/answering/test_cases.py
-EXTRAS := pipeline,serve,dashboard,mlflow,cluster,dev
+EXTRAS := pipeline,serve,dashboard,langchain,llamaindex,mlflow,cluster,dev
 
 .PHONY: demo test test-quick test-cluster setup tesseract chromium strace soffice constraints
 

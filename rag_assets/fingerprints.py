@@ -24,8 +24,8 @@ def row_id(*parts: Any) -> int:
 
 def model_fingerprint(card: ModelCard, digests: list[str | None]) -> str:
     """Names a stored model by the SHA-256 of each of its files, and by what its card says of how to run it."""
-    fields = card.model_dump(exclude={"name", "source", "has_data_file"})
-    return fingerprint(fields | {"fingerprint": fingerprint(digests)})
+    fields = card.model_dump(exclude={"name", "source", "has_data_file", "api"})
+    return fingerprint(fields | {"fingerprint": fingerprint([card.name, card.api.probe] if card.api else digests)})
 
 
 def _digest(parts: Any) -> bytes:

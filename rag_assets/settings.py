@@ -45,7 +45,10 @@ _Model = Annotated[str | None, AfterValidator(_optional)]
 class BuildSettings(EnvironmentSettings):
     """Decides a release's contents. The store remembers these, and Dagster's launchpad offers them."""
 
-    docs: str = Field("data/raw", description="The documents folder.")
+    docs: str = Field("data/raw", description="The documents folder, or an s3:// URL.")
+    sources: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)] = Field(
+        (), description="Several sources, each as NAME=LOCATION. They are added to those that the store has."
+    )
     follow_links: bool = Field(False, description="Follow links that lead out of the documents folder.")
     share_with: Literal["group", "everyone", "none"] | None = Field(
         None, description="Who may read a local store besides those who may read every document: group or everyone."
@@ -66,11 +69,14 @@ class BuildSettings(EnvironmentSettings):
     chunk_overlap: int = Field(64, ge=0, description="In characters, for fixed and recursive.")
     semantic_percentile: float = Field(95, gt=0, lt=100, description="Of the distances at which semantic breaks.")
 
-    embedder: str = Field("sentence-transformers/all-MiniLM-L6-v2", description="Its name on the hub, or a folder.")
+    embedder: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="A hub name, a folder, or litellm:NAME."
+    )
     query_prefix: str | None = Field(None, description="Only for an embedder that needs one and does not state it.")
     document_prefix: str | None = Field(None, description="Only for an embedder that needs one and does not state it.")
     reranker: Annotated[str, AfterValidator(_reranker)] = Field(
-        "cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder's name or folder, flashrank:NAME, or none."
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        description="A cross-encoder's name or folder, flashrank:NAME, litellm:NAME, or none.",
     )
     splade: _Model = Field(None, description="A SPLADE model from fastembed's catalogue, a folder, or none.")
     verifier: str | None = Field(None, description="An entailment model, or none. Unset, an LLM brings the default.")
@@ -78,6 +84,15 @@ class BuildSettings(EnvironmentSettings):
     retriever: RetrieverName = Field(DEFAULT_RETRIEVER, description="The retriever that answers by default.")
     # An index cannot be trained on fewer.
     exact_up_to: int = Field(100_000, ge=256, description="More chunks than this are searched through indexes.")
+
+    @property
+    def named_sources(self) -> dict[str, str]:
+        """Gives the locations by name, once a run's plan has named them all."""
+        return dict(source.split("=", 1) for source in self.sources)
+
+    @property
+    def locations(self) -> dict[str, str]:
+        return self.named_sources or {"": self.docs}
 
     @property
     def served_chunkers(self) -> tuple[str, ...]:

@@ -68,3 +68,9 @@ def overlapping(spans: Sequence[Located], start: int, end: int) -> Sequence[Loca
     """Those of the ordered, disjoint spans that share a character with [start, end)."""
     first = bisect_right(spans, start, key=attrgetter("end"))
     return spans[first : bisect_right(spans, end - 1, key=attrgetter("start"))]
+
+
+def pages_named(pages: list[int], file_format: object) -> str:
+    """Returns "page 3", "slides 4–5" or the like, and "" for no pages."""
+    unit = "slide" if file_format in ("pptx", "ppt", "odp") else "page"
+    return "" if not pages else f"{unit} {pages[0]}" if len(pages) == 1 else f"{unit}s {pages[0]}–{pages[-1]}"

@@ -29,6 +29,10 @@ class LeaseLostError(RagError):
     """Another writer has taken the store from this one."""
 
 
+class ModelApiError(RagError):
+    """The embedder or the reranker runs behind an API, and gave no result."""
+
+
 class LlmError(RagError):
     """The LLM gave no answer. `passages` holds what was found for it."""
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from copy import deepcopy
 from time import perf_counter
 from typing import TypedDict, TypeVar, Unpack
+from unicodedata import normalize
 
 from rag_runtime.answering.generation.generated import generate
 from rag_runtime.answering.generation.llm import Llm
@@ -18,14 +18,14 @@ from rag_runtime.answering.question.resolving import resolve
 from rag_runtime.answering.stream import AnswerStream, AsyncAnswerStream
 from rag_runtime.answering.verification.verdicts import Checker, require_within_limits
 from rag_runtime.document import Box, ParsedDocument, overlapping
-from rag_runtime.errors import StoreReadError
 from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Answer, Claim, Document, Passage
 from rag_runtime.retrieval.filters import Where
+from rag_runtime.retrieval.releases import Releases
 from rag_runtime.retrieval.search import Query, search
 from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.retrieval.views import Readers, View
 from rag_runtime.settings import Settings
-from rag_runtime.store.following import Follower
 from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
 from rag_runtime.store.status import Note
@@ -44,14 +44,10 @@ class SearchOptions(TypedDict, total=False):
 class Index:
     """Searches and answers from a store. Safe to share between threads; each call uses one whole release."""
 
-    def __init__(self, store: Store, settings: Settings, pinned: str | None, snapshot: Snapshot | None = None) -> None:
+    def __init__(self, releases: Releases, settings: Settings, readers: Readers = ()) -> None:
         self.settings = settings
-        self._store = store
-        self._pinned = pinned
-        self._follower = Follower(store)
-        self._switching = threading.Lock()
-        self._snapshot = snapshot
-        self._read(lambda snapshot: None)
+        self._releases = releases
+        self._readers = readers
 
     @classmethod
     def open(
@@ -63,7 +59,20 @@ class Index:
     ) -> "Index":
         """Follows new releases, unless `release` pins one. Settings default to `RAG_*` variables and `.env`."""
         settings = settings or Settings.load()
-        return cls(Store(store or settings.store, for_queries=True), settings, release)
+        return cls(Releases(Store(store or settings.store, for_queries=True), settings.device, release), settings)
+
+    def for_reader(self, names: Iterable[str]) -> "Index":
+        """Returns an index of only what one of these names may read, or everyone may. It costs next to nothing.
+
+        It follows releases as this one does, shares its models, and never holds more than this one.
+        """
+        own = frozenset(normalize("NFC", name) for name in ([names] if isinstance(names, str) else names))
+        return Index(self._releases, self.settings, (*self._readers, own))
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether the release has any file that this index does not show."""
+        return self._read(lambda snapshot: isinstance(snapshot, View))
 
     @property
     def release(self) -> str:
@@ -156,11 +165,9 @@ class Index:
 
     def with_release(self, action: Callable[["Index"], Result]) -> Result:
         """Calls `action` with an index that is pinned to the current release, for reads that must agree."""
-
-        def pinned(snapshot: Snapshot) -> Result:
-            return action(Index(self._store, self.settings, snapshot.release.id, snapshot))
-
-        return self._read(pinned)
+        return self._releases.read(
+            lambda views: action(Index(self._releases.pinned_to(views), self.settings, self._readers))
+        )
 
     def _answer(self, query: Query, turns: list[Turn], *, stream: bool) -> Generator[str, None, Answer]:
         def prepare(snapshot: Snapshot) -> tuple[Draft, Verifier | None]:
@@ -184,19 +191,4 @@ class Index:
         return answer
 
     def _read(self, action: Callable[[Snapshot], Result]) -> Result:
-        """Starts again on the newest release if a writer removes the one in use."""
-        while True:
-            release = self._pinned or self._follower.recent()
-            try:
-                return action(self._opened(release))
-            except StoreReadError:
-                if self._pinned or self._follower.fresh() == release:
-                    raise
-
-    def _opened(self, release: str) -> Snapshot:
-        with self._switching:
-            if self._snapshot is None or self._snapshot.release.id != release:
-                self._snapshot = Snapshot(
-                    self._store, self._store.release(release), self.settings.device, self._snapshot
-                )
-            return self._snapshot
+        return self._releases.read(lambda views: action(views.of(self._readers)))

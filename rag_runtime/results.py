@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rag_runtime.document import FieldValue
+from rag_runtime.document import FieldValue, pages_named
 
 Status = Literal["answered", "unsure", "refused"]
 Verdict = Literal["supported", "unsupported", "contradicted"]
@@ -32,6 +32,11 @@ class Passage:
     score: float
     metadata: dict[str, FieldValue]
     copies: list[str] = field(default_factory=list)  # other documents in which the search found the same text
+
+    @property
+    def place(self) -> str:
+        """Its pages or slides in words, such as "page 3", or "" if its document has none."""
+        return pages_named(self.pages, self.metadata.get("format"))
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
-from rag_runtime import Index
+from rag_runtime import Index, RagError
 from rag_runtime.document import FieldValue
 from rag_runtime.retrieval.filters import Fields, Where
 
@@ -40,6 +40,11 @@ def inventory(index: Index) -> list[File]:
 
 def matching(files: Sequence[File], where: Where | None) -> list[File]:
     """Returns those that meet the conditions, which may also test `state`."""
+    asked = (where or {}).get("state", {}).get("in", ())
+    if unknown := [
+        one for one in asked if one not in get_args(State) and all(one != file.metadata.get("state") for file in files)
+    ]:
+        raise RagError(f"There is no state {unknown[0]!r}. The states are {', '.join(get_args(State))}.")
     if not files:
         return []
     chosen = Fields([{"state": file.state} | file.metadata for file in files]).matching(where or {})

@@ -37,7 +37,8 @@ def around(document: ParsedDocument, start: int, end: int) -> Span:
         for is_wanted, run in groupby(document.pages, lambda span: span.page in pages):
             spans = list(run)
             if is_wanted and start < spans[-1].end:
-                return min(start, spans[0].start), max(end, spans[-1].end)
+                is_last = document.pages[-1].page <= pages[-1] == max(span.page for span in document.pages)
+                return min(start, spans[0].start), len(document.text) if is_last else max(end, spans[-1].end)
     first, last = _break_before(document, start - REACH), _break_after(document, end + REACH)
     headings = [block for block in overlapping(document.blocks, first, last) if block.kind in _HEADINGS]
     first = max([first, *(block.start for block in headings if block.start <= start)])
@@ -62,6 +63,12 @@ def after(document: ParsedDocument, shown: Span) -> Span | None:
     return start, _break_after(document, start + 2 * REACH)
 
 
+def pages_in(document: ParsedDocument, shown: Span) -> list[int]:
+    """Returns the pages that are shown, without those whose running footers follow the last page."""
+    spans = overlapping(document.pages, *shown)
+    return sorted({span.page for span in spans if span.page >= spans[0].page})
+
+
 def blocks_in(document: ParsedDocument, shown: Span) -> Iterator[Block]:
     """Yields the blocks, cut to the span. Rows from the middle of a table come under its header."""
     start, end = shown
@@ -80,16 +87,6 @@ def headings_above(document: ParsedDocument, position: int) -> list[str]:
         if block.kind in _HEADINGS:
             trail = [*(one for one in trail if one.level < block.level), block]
     return [document.text[block.start : block.end].lstrip("# ") for block in trail]
-
-
-def pages_named(pages: list[int], file_format: object) -> str:
-    """Returns "page 3", "slides 4–5" or the like, and "" for no pages."""
-    unit = "slide" if file_format in ("pptx", "ppt", "odp") else "page"
-    return "" if not pages else f"{unit} {pages[0]}" if len(pages) == 1 else f"{unit}s {pages[0]}–{pages[-1]}"
-
-
-def place_of(passage: Passage) -> str:
-    return pages_named(passage.pages, passage.metadata.get("format"))
 
 
 def _break_before(document: ParsedDocument, position: int) -> int:

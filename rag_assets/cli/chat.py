@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from rag_assets.browsing import surroundings
-from rag_assets.cli.options import StoreOption
+from rag_assets.cli.options import ReaderOption, StoreOption, open_index
 from rag_assets.cli.output import plain, show, show_json, tell
 from rag_assets.cli.querying import Chunker, Conditions, Count, MaxChars, Retriever
 from rag_assets.cli.replies import show_answer, show_passages, show_span
@@ -19,6 +19,7 @@ from rag_assets.conditions import parse_conditions
 from rag_assets.evaluation.questions.marks import Exchange, Mark, Marks, history_of
 from rag_assets.evaluation.questions.question import Evidence
 from rag_runtime import Index, Passage, RagError
+from rag_runtime.document import pages_named
 from rag_runtime.file_names import printable
 from rag_runtime.sentences import Span
 from rag_runtime.store.reader import Store
@@ -44,10 +45,11 @@ def chat(
     retriever: Retriever = None,
     where: Conditions = None,
     store: StoreOption = None,
+    reader: ReaderOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each answer as one line of JSON.")] = False,
 ) -> None:
     """Hold a conversation with the documents. From a pipe, each line is a question."""
-    index = Index.open(store)
+    index = open_index(store, reader)
     options = {"k": k, "max_chars": max_chars, "chunker": chunker, "retriever": retriever}
     conversation = Conversation(index, Marks(Store(store or index.settings.store)), options, as_json=as_json)
     conversation.where = parse_conditions(where)
@@ -145,7 +147,7 @@ class Conversation:
 
     def _show(self, passage: Passage, shown: Span) -> None:
         document, self._reading = surroundings.document_of(self._index, passage), (passage, shown)
-        pages = surroundings.pages_named(document.pages_of(*shown), passage.metadata.get("format"))
+        pages = pages_named(surroundings.pages_in(document, shown), passage.metadata.get("format"))
         show(plain(printable(passage.document), "bold"), plain(pages, "dim"))
         show_span(document, shown, surroundings.quoted(self._last.answer, passage))
 

@@ -5,19 +5,20 @@ from dataclasses import asdict
 from rich.text import Text
 
 from rag_assets.browsing.inventory import inventory, matching, tally
-from rag_assets.cli.options import JsonOption, StoreOption
+from rag_assets.cli.options import JsonOption, ReaderOption, StoreOption, open_index
 from rag_assets.cli.output import plain, show_json, show_lines
 from rag_assets.cli.querying import Conditions
 from rag_assets.conditions import parse_conditions
-from rag_runtime import Index
 from rag_runtime.file_names import printable
 
 _STYLES = {"indexed": "green", "warned": "yellow", "failed": "red"}
 
 
-def documents(where: Conditions = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
+def documents(
+    where: Conditions = None, store: StoreOption = None, reader: ReaderOption = None, as_json: JsonOption = False
+) -> None:
     """List what is indexed, warned about and failed, with the reasons. Try --where state=failed."""
-    files = matching(inventory(Index.open(store)), parse_conditions(where))
+    files = matching(inventory(open_index(store, reader)), parse_conditions(where))
     if as_json:
         return show_json(list(map(asdict, files)))
     lines = []

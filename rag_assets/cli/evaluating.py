@@ -71,7 +71,8 @@ def evaluate(
     _show_answers(report)
     show(_table(report))
     for sentence in data["findings"]:
-        show(sentence)
+        if not (decision and report.fit and sentence.startswith(findings.on_the_fit(report))):
+            show(sentence)
     if data["stale"]:
         show(plain(data["stale"], "yellow"))
     if decision:

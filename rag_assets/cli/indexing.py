@@ -25,14 +25,18 @@ from rag_assets.cli.options import (
 )
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError
+from rag_runtime.store.location import require_utf8
 
 if TYPE_CHECKING:
     from rag_assets.releases.plan import Request
 
 
 def index(
-    docs: Annotated[
-        str | None, typer.Argument(help="The documents folder. Default: RAG_DOCS, the store's own, or data/raw.")
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Folders or s3:// URLs, each perhaps as NAME=LOCATION. Default: the store's own, or data/raw."
+        ),
     ] = None,
     store: StoreOption = None,
     chunker: Annotated[
@@ -42,6 +46,7 @@ def index(
     replace: Annotated[
         bool, typer.Option("--replace", help="Accept another folder, or the loss of most documents.")
     ] = False,
+    remove: Annotated[list[str] | None, typer.Option(help="Take this source out of the store.")] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Publish settings that the question set shows to be worse.")
     ] = False,
@@ -49,16 +54,18 @@ def index(
     watch: Annotated[bool, typer.Option("--watch", help="Go on following the folder, until Ctrl+C.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring the store in step with the documents folder, and publish a release."""
+    """Bring the store in step with its sources, and publish a release."""
     require_extra("pipeline")
     from rag_assets.releases import watching
     from rag_assets.releases.plan import Request
 
-    settings: dict[str, Any] = {"docs": docs} if docs else {}
+    for source in sources or ():
+        require_utf8(source, "documents folder")
+    settings: dict[str, Any] = {"sources": sources} if sources else {}
     if chunker:
         named = [known_chunker(name) for name in chunker if name != "all"]
         settings["chunkers"] = list(CHUNKERS) if "all" in chunker else named
-    request = Request(store, settings, rebuild=rebuild, replace=replace, force=force)
+    request = Request(store, settings, rebuild=rebuild, replace=replace, force=force, remove=remove or None)
     update = partial(_update, strict=strict, as_json=as_json, is_watching=watch)
     update(request)
     if watch:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rag_assets.cli import chat, dashboard, documents, evaluating, indexing, querying, releases, serving
+from rag_assets.cli import chat, dashboard, documents, evaluating, indexing, querying, releases, serving, tokens
 from rag_assets.cli.output import tell
 from rag_runtime import RagError
 
@@ -39,6 +39,7 @@ for _command in (
 _questions = typer.Typer(help="Make question sets.", no_args_is_help=True)
 _questions.command()(evaluating.generate)
 app.add_typer(_questions, name="questions")
+app.add_typer(tokens.app, name="tokens")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag_runtime.errors import RagError
+from rag_runtime import Index, RagError
 from rag_runtime.server.hosts import is_loopback
 
 StoreOption = Annotated[str | None, typer.Option(help="A folder or an s3:// URL. Default: RAG_STORE, or data/store.")]
@@ -14,11 +14,22 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value a
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
+ReaderOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--as", help="Use only what this name may read. Repeat it for the reader's groups. Default: everything."
+    ),
+]
 ProxyOption = Annotated[
     bool,
     typer.Option("--behind-proxy", help="Only a proxy that signs people in can reach --host, so allow any address."),
 ]
 _SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "celery"}
+
+
+def open_index(store: str | None, reader: list[str] | None) -> Index:
+    index = Index.open(store)
+    return index.for_reader(name.strip() for names in reader for name in names.split(",")) if reader else index
 
 
 def require_extra(extra: str) -> None:

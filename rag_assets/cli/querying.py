@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rag_assets.cli.options import JsonOption, StoreOption
+from rag_assets.cli.options import JsonOption, ReaderOption, StoreOption, open_index
 from rag_assets.cli.output import show_json
 from rag_assets.cli.replies import show_answer, show_passages
 from rag_assets.conditions import parse_conditions
-from rag_runtime import Index
 
 Question = Annotated[list[str], typer.Argument(help="A question or keywords, with or without quotation marks.")]
 Count = Annotated[int | None, typer.Option("-k", "--k", help="How many passages. Default: RAG_PASSAGES, or 5.")]
@@ -30,10 +29,11 @@ def search(
     retriever: Retriever = None,
     where: Conditions = None,
     store: StoreOption = None,
+    reader: ReaderOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the passages that best match a question."""
-    index = Index.open(store)
+    index = open_index(store, reader)
     passages = index.search(
         " ".join(question), k, max_chars=max_chars, chunker=chunker, retriever=retriever, where=parse_conditions(where)
     )
@@ -50,10 +50,11 @@ def ask(
     retriever: Retriever = None,
     where: Conditions = None,
     store: StoreOption = None,
+    reader: ReaderOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer a question with citations, or say that the documents may not answer it, or do not."""
-    index = Index.open(store)
+    index = open_index(store, reader)
     options: Any = {
         "max_chars": max_chars,
         "chunker": chunker,

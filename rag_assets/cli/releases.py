@@ -43,6 +43,8 @@ def status(
             {
                 "store": str(opened),
                 "folder": contents.folder,
+                "sources": contents.sources,
+                "sources_with_rules": sorted(contents.access.rules),
                 "release": pointer.current,
                 "releases": releases,
                 "settings": contents.settings,
@@ -57,10 +59,15 @@ def status(
     facts.add_column(overflow="fold")
     for name, value in {
         "Store": f"{opened} ({decimal(size)}, of which models {decimal(models_size)})",
-        "Folder": printable(contents.folder),
+        "Sources" if contents.sources else "Folder": "\n".join(
+            printable(f"{name}={location}".removeprefix("=")) + " (with .ragaccess)" * (name in contents.access.rules)
+            for name, location in (contents.sources or {"": contents.folder}).items()
+        ),
         "Default": f"{contents.chunker} with {contents.retriever}",
         "Search": ", ".join(f"{name} {kind}" for name, kind in searches.items()),
-        "Models": ", ".join(f"{card.name} ({card.precision})" for card in contents.models().values()),
+        "Models": ", ".join(
+            f"{card.name} ({'API' if card.api else card.precision})" for card in contents.models().values()
+        ),
     }.items():
         facts.add_row(name, plain(value))
     table = Table("", "Release (UTC)", "Documents", "Failed", "Chunks", box=None, pad_edge=False)
@@ -100,7 +107,7 @@ def rollback(
     with progress.watched_by(ProgressBars()), writing(opened, settings.lock_timeout) as writer:
         if not yes and not set(returning_documents(opened, target)) <= set(returning):
             raise RagError("More documents were removed while this command waited. Run it again.")
-        roll_back(writer, target)
+        target = roll_back(writer, target)
         restate_staleness(opened)
     if as_json:
         return show_json({"release": target.id, "returned": returning})

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from rich.padding import Padding
 
-from rag_assets.browsing.surroundings import blocks_in, place_of
+from rag_assets.browsing.surroundings import blocks_in
 from rag_assets.cli.output import plain, show, tell
 from rag_runtime import Passage
 from rag_runtime.answering.stream import AnswerStream
@@ -57,6 +57,6 @@ def show_span(document: ParsedDocument, shown: Span, quotes: Sequence[Span]) -> 
 
 
 def source(passage: Passage) -> str:
-    place = ", ".join(filter(None, [passage.document, place_of(passage)]))
+    place = ", ".join(filter(None, [passage.document, passage.place]))
     place += f" (also in {', '.join(passage.copies)})" if passage.copies else ""
     return printable(place) + (" (described by a model)" if passage.metadata.get("generated") else "")

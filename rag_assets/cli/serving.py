@@ -4,14 +4,23 @@ import logging
 
 import typer
 
-from rag_assets.cli.options import HostOption, PortOption, StoreOption, require_extra, require_free_port
-from rag_runtime import Index, RagError
+from rag_assets.cli.options import (
+    HostOption,
+    PortOption,
+    ReaderOption,
+    StoreOption,
+    open_index,
+    require_extra,
+    require_free_port,
+)
+from rag_runtime import Index, RagError, Settings
+from rag_runtime.store.reader import Store
 
 SHUTDOWN_SECONDS = 10
 
 
 def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortOption = 8000) -> None:
-    """Answer and search over HTTP. Any address but loopback needs RAG_SERVER_TOKEN."""
+    """Answer and search over HTTP. On any address but loopback, callers need a token."""
     require_extra("serve")
     import uvicorn
 
@@ -21,8 +30,8 @@ def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortO
     from rag_runtime.server.settings import ServerSettings
 
     settings = ServerSettings.load()
-    service = Service(Index.open(store))
-    app = create_app(service, settings, host)  # first, since it may refuse the address that the next line binds
+    service, opened = Service(Index.open(store)), Store(Settings.load(store=store).store, for_queries=True)
+    app = create_app(service, opened, settings, host)  # first, since it may refuse the address that is bound next
     require_free_port(host, port)
     service.warm_up()
     handler = logging.StreamHandler()
@@ -39,13 +48,13 @@ def serve(store: StoreOption = None, host: HostOption = "127.0.0.1", port: PortO
     )
 
 
-def mcp(store: StoreOption = None) -> None:
+def mcp(store: StoreOption = None, reader: ReaderOption = None) -> None:
     """Give an agent tools to search, ask and read, by MCP over standard input and output."""
     require_extra("serve")
     from rag_runtime.server.mcp_tools import create_server
     from rag_runtime.server.service import Service
 
-    create_server(Service(Index.open(store))).run("stdio")
+    create_server(Service(open_index(store, reader))).run("stdio")
 
 
 def worker() -> None:

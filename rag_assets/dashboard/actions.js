@@ -1,7 +1,9 @@
 // Sends to Python each click or key press on an element with data-action. Streamlit replaces such elements when
 // they change, so this also gives the focus back, and scrolls once to each new element with data-scroll.
-export default function ({ setTriggerValue }) {
-  const state = (window.ragActions ??= { scrolled: new Set() });
+export default function ({ data: lastDone, setStateValue }) {
+  const state = (window.ragActions ??= { scrolled: new Set(), count: 0, waiting: [] });
+  // Streamlit keeps only the last of two quick messages, so each one repeats those that are not yet done.
+  state.waiting = state.waiting.filter(([number]) => number > lastDone);
 
   const act = (event) => {
     const element = event.target.closest?.("[data-action]");
@@ -9,7 +11,8 @@ export default function ({ setTriggerValue }) {
     if (!element || (isKey && (element.tagName === "BUTTON" || !["Enter", " "].includes(event.key)))) return;
     event.preventDefault();
     state[element.closest("[role=dialog]") ? "inDrawer" : "onPage"] = element.dataset.action;
-    setTriggerValue("action", JSON.parse(element.dataset.action));
+    state.waiting = [...state.waiting, [++state.count, ...JSON.parse(element.dataset.action)]];
+    setStateValue("waiting", state.waiting);
   };
   const forget = (event) => {
     if (!event.target.closest("[data-action], [role=dialog]")) state.onPage = null;

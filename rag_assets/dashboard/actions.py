@@ -18,8 +18,14 @@ _SCRIPT = Path(__file__).with_suffix(".js").read_text()
 
 
 def listen(visit: Visit) -> None:
+    def carry_out_new() -> None:
+        for number, *action in st.session_state["actions"].get("waiting") or ():
+            if number > visit.last_action:
+                visit.last_action = number
+                carry_out(visit, *action)
+
     listener = st.components.v2.component("rag_actions", js=_SCRIPT)
-    listener(key="actions", on_action_change=lambda: carry_out(visit, *st.session_state["actions"]["action"]))
+    listener(key="actions", data=visit.last_action, on_waiting_change=carry_out_new)
 
 
 def carry_out(visit: Visit, name: str, *arguments: Any) -> None:

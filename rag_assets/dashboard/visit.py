@@ -34,10 +34,11 @@ class Visit:
     index: Index
     store: Store
     exchanges: list[Exchange] = field(default_factory=list)
-    pending: str | None = None  # a question that has no reply yet
+    pending: list[str] = field(default_factory=list)  # the questions that have no reply yet
     failure: tuple[str, str, list[Passage]] | None = None  # the last question, if it failed: why, and what was found
     mark_problems: dict[str, str] = field(default_factory=dict)  # by exchange
     drawer: Drawer | None = None
+    last_action: int = 0  # the number of the last click that was carried out
     _files: tuple[str, list[File]] = field(default_factory=lambda: ("", []))
 
     @property
@@ -50,4 +51,4 @@ class Visit:
         return next((one for one in self.exchanges if one.id == name), None)
 
     def start_afresh(self) -> None:
-        self.exchanges, self.pending, self.failure, self.drawer = [], None, None, None
+        self.exchanges, self.pending, self.failure, self.drawer = [], [], None, None

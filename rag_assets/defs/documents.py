@@ -1,12 +1,11 @@
 """Observes the documents folder, so that the UI shows what is stale after an edit."""
 
 import warnings
-from pathlib import Path
 
 import dagster as dg
 
 from rag_assets.releases.plan import Request, RunPlan, plan
-from rag_assets.sources.folder import list_folder
+from rag_assets.sources.combined import list_sources
 
 DATA_VERSION = "dagster/data_version"
 warnings.filterwarnings("ignore", category=dg.BetaWarning)  # users can do nothing about it
@@ -14,7 +13,7 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)  # users can do nothi
 
 @dg.observable_source_asset(group_name="indexing")
 def documents() -> dg.ObserveResult:
-    """The folder that is indexed. Its version changes when any file in it does."""
+    """The sources that are indexed. Their version changes when any file or rule in them does."""
     version, shown = _observed(plan(Request()))
     return dg.ObserveResult(data_version=dg.DataVersion(version), metadata=shown)
 
@@ -29,5 +28,8 @@ def new_observation(instance: dg.DagsterInstance, build: RunPlan) -> dg.AssetObs
 
 
 def _observed(build: RunPlan) -> tuple[str, dict[str, str | int]]:
-    folder = list_folder(Path(build.settings.docs), store=build.store.folder, follow_links=build.settings.follow_links)
-    return folder.signature(), {"folder": str(folder.root), "files": len(folder.files)}
+    settings = build.settings
+    listed = list_sources(
+        settings.locations, str(build.store), follow_links=settings.follow_links, may_be_away=settings.named_sources
+    )
+    return listed.signature(), {"folder": ", ".join(settings.sources) or settings.docs, "files": len(listed.files)}

@@ -17,7 +17,7 @@ Scores = list[dict[str, float]]  # for each question, by metric
 
 QUESTIONS_NAMED = 20
 _DAMAGED = "The new settings were not published: the served release had to be mended first. Run `rag index` again."
-_WITHOUT_EFFECT = ("docs", "chunkers", "share_with", "verifier")  # on what a search finds
+_WITHOUT_EFFECT = ("docs", "sources", "chunkers", "share_with", "verifier")  # on what a search finds
 
 
 def regression(writer: Writer, candidate: Release) -> str | None:

@@ -16,11 +16,14 @@ from rag_assets import progress
 from rag_assets.fingerprints import fingerprint
 from rag_assets.models.catalogues import FLASHRANK, adopt
 from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
+from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
+from rag_runtime.inference.api.client import PREFIX
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.manifest import ModelCard
 
 CONVERSION_VERSION = 1
+API_TOKENS = 512  # the smallest limit of the models in common use
 _CARD = "card.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
@@ -34,7 +37,9 @@ def source_key(name: str, role: Role, precision: str) -> str:
 
 
 def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard, Path]:
-    """The model's card, and the folder that holds its weights and tokenizer."""
+    """The model's card, and the folder that holds its weights and tokenizer, if it runs on this machine."""
+    if name.startswith(PREFIX):
+        return _probed(name, role), Path()
     folder = user_cache_path("rag-assets") / "models" / source_key(name, role, precision)
     with _locked(folder):
         if not _is_intact(folder):
@@ -47,6 +52,19 @@ def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return ModelCard.model_validate_json((folder / _CARD).read_bytes()), folder
+
+
+def _probed(name: str, role: Role) -> ModelCard:
+    from rag_runtime.inference.api.models import ApiEmbedder, ApiReranker
+
+    if role == "embedder":
+        query, document = prefixes(name, {})
+        return ApiEmbedder(
+            ModelCard(name=name, max_tokens=API_TOKENS, query_prefix=query, document_prefix=document)
+        ).probed()
+    if role == "reranker":
+        return ApiReranker(ModelCard(name=name, max_tokens=API_TOKENS)).probed()
+    raise RagError(f"Only an embedder or a reranker can run behind an API. Set RAG_{role.upper()} to another model.")
 
 
 def file_digests(card: ModelCard, folder: Path) -> list[str | None]:

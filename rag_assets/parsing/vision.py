@@ -13,7 +13,7 @@ from rag_assets.parsing.page_list import page_list
 from rag_assets.parsing.result_cache import ResultCache
 from rag_runtime import RagError, Settings
 from rag_runtime.answering.generation.llm import Llm
-from rag_runtime.answering.generation.providers import settings_for
+from rag_runtime.inference.api.providers import settings_for
 
 MARK = "[Generated description]"
 CACHE_KIND = "vision"

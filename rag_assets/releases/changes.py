@@ -1,17 +1,16 @@
 """Tells whether the folder, the settings or the store have changed since the last run, without starting one."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from rag_assets.fingerprints import fingerprint
 from rag_assets.releases.plan import RunPlan
 from rag_assets.releases.publish import assemble, code_signature, is_served
-from rag_assets.sources.folder import list_folder
-from rag_assets.sources.scan import hash_file
-from rag_assets.stages.documents import listing_is_current
+from rag_assets.sources.combined import list_sources
+from rag_assets.sources.fetching import files_of
+from rag_assets.sources.scan import scan
+from rag_assets.stages.documents import listing_is_current, remembered_hashes
 from rag_assets.stages.parsed import is_due
-from rag_assets.stages.removals import checked_folder
+from rag_assets.stages.removals import checked_listing
 from rag_assets.writing.checksums import Checksums
 from rag_assets.writing.locks.holding import is_held
 from rag_assets.writing.recovery import has_pointer
@@ -32,7 +31,7 @@ def pending(build: RunPlan) -> Pending | None:
     """Says why the schedule or the sensor should run, if so. It opens no document, table or model."""
     state = read_state(build.store)
     signature = code_signature(
-        checked_folder(build.store, build.served, build.settings, replace=build.request.replace).signature()
+        checked_listing(build.store, build.served, build.settings, replace=build.request.replace).signature()
     )
     last, listing = state.last_run, state.listing
     if last is None or build.served is None:
@@ -41,7 +40,7 @@ def pending(build: RunPlan) -> Pending | None:
         return Pending("The store's own files have changed.", signature)
     if signature != last.signature:
         return Pending("The folder has changed.", fingerprint(signature, state.rejected))
-    if any(value not in (last.settings.get(name), last.given.get(name)) for name, value in build.given.items()):
+    if any(value not in (last.settings.get(name, []), last.given.get(name)) for name, value in build.given.items()):
         return Pending("A setting has changed.", fingerprint(signature, build.given, state.rejected))
     if listing and is_due(build.run.parse_timeout, listing.retry_at, listing.awaits):
         return Pending("A file is due for another try.", fingerprint(signature, listing.retry_at))
@@ -50,7 +49,7 @@ def pending(build: RunPlan) -> Pending | None:
 
 def nothing_to_do(build: RunPlan) -> bool:
     """Recognises a run that would do nothing, before Dagster and LanceDB have been loaded for it."""
-    if build.request.rebuild or build.served is None or build.overrides:
+    if build.request.rebuild or build.request.remove or build.served is None or build.overrides:
         return False
     if build.run.llm and build.settings.verifier is None and not build.served.contents.verifier:
         return False
@@ -69,17 +68,17 @@ def nothing_to_do(build: RunPlan) -> bool:
 
 def outdated_documents(store: Store, contents: Contents) -> list[str]:
     """Returns the files in the release that have been deleted, ignored or edited since. It needs the folder."""
-    root, listing = Path(contents.folder), read_state(store).listing
-    folder = list_folder(root, store=store.folder, follow_links=contents.settings.get("follow_links", False))
-    if listing and listing.signature == folder.signature():
+    locations, state = contents.sources or {"": contents.folder}, read_state(store)
+    listed = list_sources(locations, str(store), follow_links=contents.settings.get("follow_links", False))
+    if state.listing and state.listing.signature == listed.signature():
         return []
+    with files_of(locations) as files:
+        found = scan(listed, remembered_hashes(store, listed, files), files)
 
     def is_outdated(document: str, sha256: str | None) -> bool:
-        if document not in folder.files:
-            return document not in folder.skipped and document not in folder.inaccessible
-        with suppress(OSError):
-            return sha256 is not None and hash_file(root / document) != sha256
-        return False
+        if document in found.files:
+            return sha256 not in (None, found.files[document].sha256)
+        return document not in found.inaccessible and (document not in found.skipped or sha256 is not None)
 
     rows = store.read(contents.documents, ["document", "sha256"]).to_pylist()
     return sorted(row["document"] for row in rows if is_outdated(**row))

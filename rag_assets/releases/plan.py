@@ -9,8 +9,9 @@ from rag_assets.chunking.chunkers import CHUNKERS, DEFAULT_CHUNKER
 from rag_assets.models.catalogues import FLASHRANK
 from rag_assets.parsing.tools import require_pdf_parser
 from rag_assets.settings import NO_MODEL, BuildSettings, RunSettings
+from rag_assets.sources.naming import as_settings, chosen_locations, name_and_location, normalised
 from rag_assets.stages.models import fetch_models, recipe_key
-from rag_assets.stages.removals import checked_folder
+from rag_assets.stages.removals import checked_listing
 from rag_assets.writing.locks.holding import require_own_folder
 from rag_assets.writing.recovery import last_served
 from rag_assets.writing.state import read_state
@@ -39,6 +40,7 @@ class Request:
     as_served: bool = _switch("Build with the served release's settings and models, whatever is set.")
     threshold: float | None = _switch("A refusal threshold to publish with the release.", None)
     answer_threshold: float | None = _switch("The confidence from which its replies are answered.", None)
+    remove: list[str] | None = field(default=None, metadata={"description": "Sources to take out, by name."})
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def plan(request: Request) -> RunPlan:
     elif state.last_run:
         remembered = state.last_run.settings
     elif state.listing:
-        remembered = {"docs": state.listing.folder}
+        remembered = as_settings(state.listing.sources or {"": state.listing.folder})
     if remembered.get("encodings") == ["cp1252"]:  # stores of the first release hold this without anyone's asking
         remembered = remembered | {"encodings": []}
 
@@ -78,8 +80,7 @@ def plan(request: Request) -> RunPlan:
         require_utf8(docs, "documents folder")
     given = BuildSettings.load(**request.settings).model_dump(mode="json", exclude_unset=True)
     given |= {name: _model_name(given[name]) for name in MODEL_ROLES if given.get(name)}
-    if "docs" in given:
-        given["docs"] = _absolute(given["docs"])
+    given |= _sources(request, given, remembered, is_settled=bool(served or state.last_run))
     values = BuildSettings.model_construct().model_dump(mode="json")
     values |= {
         "precision": "fp32" if run.device == "cuda" else "int8"
@@ -87,8 +88,7 @@ def plan(request: Request) -> RunPlan:
     if given.get("embedder", values["embedder"]) != values["embedder"]:
         values |= {"query_prefix": None, "document_prefix": None}  # they were for the other model
     values |= given
-    values["docs"] = _absolute(values["docs"])
-    require_utf8(values["docs"], "documents folder")
+    values["docs"] = normalised(values["docs"])
     _reconcile_chunkers(values, given)
     extra = set(state.requested).intersection(CHUNKERS) - {values["chunker"], *values["chunkers"]}
     if extra and "chunkers" not in given:
@@ -105,13 +105,30 @@ def plan(request: Request) -> RunPlan:
     overrides = [
         f"{name} is now {_shown(value)}; the store had {_shown(remembered[name])}."
         for name, value in values.items()
-        if name in remembered and value != remembered[name]
+        if name in remembered and value != remembered[name] and not (name == "docs" and settings.sources)
     ]
     given = {name: values[name] for name in given}
     if served and (request.as_served or (request.unattended and state.rejected == recipe_key(settings))):
         request = replace(request, as_served=True)
-        settings, overrides = settings.model_copy(update=_as_fields(remembered | {"docs": settings.docs})), []
+        settings, overrides = (
+            settings.model_copy(update=_as_fields(remembered | settings.model_dump(include={"docs", "sources"}))),
+            [],
+        )
     return RunPlan(request, store, settings, run, served, remembered.get("docs"), given, overrides)
+
+
+def _sources(
+    request: Request, given: dict[str, Any], remembered: dict[str, Any], *, is_settled: bool
+) -> dict[str, Any]:
+    """Returns `docs` and `sources`, if either is to change. A first run that failed binds the next one to nothing."""
+    asked = [name_and_location(source) for source in given.get("sources", ())]
+    if "docs" in given and (not asked or ("docs" in request.settings and "sources" not in request.settings)):
+        asked = [("", normalised(given["docs"]))]
+    if not (asked or request.remove):
+        return {}
+    known = BuildSettings.model_construct(**remembered).locations if is_settled else {}
+    locations = chosen_locations(asked, known, request.remove or (), replace=request.replace)
+    return as_settings(locations) if locations else {}
 
 
 def _as_fields(values: dict[str, Any]) -> dict[str, Any]:
@@ -157,7 +174,9 @@ def _shown(value: Any) -> str:
 
 def check_before_writing(build: RunPlan) -> None:
     """Raises for a bad setting, folder or model while the store is still untouched."""
-    checked_folder(build.store, build.served, build.settings, replace=build.request.replace)
+    if unknown := set(build.request.remove or ()) - set(build.served.contents.sources if build.served else ()):
+        raise RagError(f"The store has no source named {min(unknown)}. `rag status` lists those that it has.")
+    checked_listing(build.store, build.served, build.settings, replace=build.request.replace)
     execution_providers(build.run.device)
     fetch_models(build.store, build.served, build.settings, rebuild=build.request.rebuild)
     require_pdf_parser(build.settings.pdf_parser)

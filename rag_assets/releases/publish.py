@@ -10,6 +10,7 @@ from rag_assets.parsing.formats import FORMATS
 from rag_assets.releases.cleanup import clean_up, sound_releases
 from rag_assets.releases.plan import Request, RunPlan
 from rag_assets.settings import BuildSettings
+from rag_assets.sources.naming import as_settings
 from rag_assets.stages.checks import STAGE_ASSETS, failure_message, faults
 from rag_assets.stages.models import current_models, recipe_key
 from rag_assets.stages.upstream import upstream
@@ -21,7 +22,7 @@ from rag_assets.writing.recovery import move_pointer
 from rag_assets.writing.state import LastRun
 from rag_assets.writing.writer import Writer
 from rag_runtime.errors import RagError
-from rag_runtime.store.manifest import ChunkerTables, Contents, Pointer, Release, TableRef
+from rag_runtime.store.manifest import Access, ChunkerTables, Contents, Pointer, Release, TableRef
 from rag_runtime.store.reader import Store
 
 
@@ -108,6 +109,8 @@ def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str]) -
     has_same_models = served and (served.reranker, served.embedder) == (reranker, source.embedder)
     return Contents(
         folder=listing.folder,
+        sources=listing.sources,
+        access=writer.state.access or Access(),
         documents=source.documents,
         parsed=source.parsed,
         chunkers={
@@ -125,7 +128,7 @@ def assemble(writer: Writer, settings: BuildSettings, chunkers: Sequence[str]) -
         rerank_threshold=rerank_threshold,
         cosine_threshold=cosine_threshold,
         answer_threshold=served.answer_threshold if served and has_same_models else None,
-        settings=settings.model_dump(mode="json") | {"docs": listing.folder},
+        settings=settings.model_dump(mode="json") | as_settings(listing.sources or {"": listing.folder}),
         indexed=listing.indexed,
         failed=listing.failed,
         warned=listing.warned,
@@ -140,10 +143,12 @@ def _with_thresholds(contents: Contents, request: Request) -> Contents:
     return contents.model_copy(update={name: value for name, value in given.items() if value is not None})
 
 
-def write_candidate(writer: Writer, contents: Contents) -> Release:
+def write_candidate(writer: Writer, contents: Contents, created: datetime | None = None) -> Release:
     """Writes a release that can be opened by its id, and that nobody is served until it is published."""
-    store, now = writer.store, datetime.now(UTC)
-    release = Release(id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents)
+    store, now = writer.store, created or datetime.now(UTC)
+    release = Release(
+        format=contents.format, id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", created=now, contents=contents
+    )
     for ref in contents.tables().values():
         _tag(store, ref, release.id)
         # LanceDB leaves flushing to the system, which a power cut would not wait for.
@@ -171,7 +176,12 @@ def publish(store: Store, release_id: str, keep: int) -> None:
     older = [pointer.current, *pointer.history] if pointer else []
     history = sorted(list(dict.fromkeys([release_id, *older]))[:keep], key=[release_id, *older[1:]].index)
     replaced = pointer.replaced | {release_id: pointer.current} if pointer else {}
-    move_pointer(store, Pointer(current=release_id, history=history, replaced=replaced).keeping(history))
+    move_pointer(
+        store,
+        Pointer(
+            format=pointer.format if pointer else 1, current=release_id, history=history, replaced=replaced
+        ).keeping(history),
+    )
 
 
 def _retire_damaged(writer: Writer) -> None:
@@ -197,6 +207,6 @@ def _would_undo_rollback(store: Store, contents: Contents) -> bool:
     if pointer.rolled_back_from is None:
         return False
     left, served = pointer.rolled_back_from, store.release(pointer.current).contents
-    return contents.snapshot == left.snapshot and all(
+    return (contents.snapshot, contents.access) == (left.snapshot, left.access) and all(
         value in (served.settings.get(name), left.settings.get(name)) for name, value in contents.settings.items()
     )

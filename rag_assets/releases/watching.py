@@ -19,7 +19,7 @@ IDLE_TO_BUSY = 10  # so that listing a large folder takes at most a tenth of a c
 def watch(request: Request, update: Callable[[Request], object], report: Callable[[str], None]) -> NoReturn:
     """Calls `update` after each change. A fault is reported once, and the watch goes on."""
     # Consent to a rebuild or to a great loss was given for the first run only.
-    request = replace(request, rebuild=False, replace=False, force=False, unattended=True)
+    request = replace(request, rebuild=False, replace=False, force=False, remove=None, unattended=True)
     settling, last_fault, pause = Settling(), "", 0.0
     while True:
         time.sleep(max(POLL_SECONDS, pause))

@@ -1,1 +1,1 @@
-"""Lists and hashes the documents folder, and tells who may read it."""
+"""Lists and reads the places that documents come from, and their rules on who may read what."""

@@ -20,7 +20,7 @@ from rag_assets.stages.upstream import Upstream, Work, upstream
 from rag_assets.workers.contract import Workers
 from rag_assets.writing.writer import Writer
 from rag_runtime.document import ParsedDocument
-from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.loading import load_model
 from rag_runtime.inference.roles import Embedder
 from rag_runtime.inference.session import Device, Floats
 from rag_runtime.store.lookup import Lookup
@@ -124,7 +124,8 @@ class _Distances:
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return OnnxEmbedder(self._source.embedder, self._store.model_file, self._device)
+        embedder: Embedder = load_model("embedder", self._source.embedder, self._store, self._device)
+        return embedder
 
     def of(self, batch: list[tuple[Row, ParsedDocument]]) -> dict[str, Floats]:
         texts = {row["digest"]: document.text for row, document in batch}

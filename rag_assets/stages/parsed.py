@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 from rag_assets import progress
@@ -16,6 +15,7 @@ from rag_assets.parsing.jobs import Failed, Job, NotRead
 from rag_assets.parsing.language import language_of
 from rag_assets.parsing.tools import is_available
 from rag_assets.settings import BuildSettings
+from rag_assets.sources.fetching import Files
 from rag_assets.sources.scan import File
 from rag_assets.workers.contract import Workers
 from rag_assets.writing.writer import Writer
@@ -44,9 +44,11 @@ def parser_fingerprints(settings: BuildSettings) -> dict[str, str]:
 
 
 class ParsedContents:
-    def __init__(self, writer: Writer, settings: BuildSettings, workers: Workers, *, rebuild: bool) -> None:
+    def __init__(
+        self, writer: Writer, settings: BuildSettings, workers: Workers, files: Files, *, rebuild: bool
+    ) -> None:
         self._store, self._workers, self._rebuild = writer.store, workers, rebuild
-        self._folder, self._parsers = Path(settings.docs), parser_fingerprints(settings)
+        self._files, self._parsers = files, parser_fingerprints(settings)
         chosen = settings.model_dump(include={option.name for option in fields(ParseOptions)})
         self._options = ParseOptions(**chosen, cache=writer.store.files)
         self.table = writer.edit("parsed", PARSED, fresh=rebuild)
@@ -59,7 +61,7 @@ class ParsedContents:
     def job(self, name: str, file: File) -> Job:
         kind = format_of(name)
         assert kind is not None
-        return Job(row_id(self._parsers[kind.name], file.sha256), self._folder / name, file.sha256, file.size, kind)
+        return Job(row_id(self._parsers[kind.name], file.sha256), self._files.path(name), file.sha256, file.size, kind)
 
     def parse_missing(self, files: dict[str, File]) -> dict[str, str]:
         """Returns the files whose contents are still unknown, with the reasons."""
@@ -71,7 +73,9 @@ class ParsedContents:
         while waiting:
             # One file stands for its twins, unless it turns out to have changed.
             names = {job.id: name for name, job in waiting.items()}
-            problems = self._parse([waiting[name] for name in names.values()])
+            failed = self._files.fetch(names.values())
+            problems = {waiting[name].id: reason for name, reason in failed.items()}
+            problems |= self._parse([waiting[name] for name in names.values() if name not in failed])
             unread |= {names[job_id]: reason for job_id, reason in problems.items()}
             waiting = {name: job for name, job in waiting.items() if job.id in problems and name not in unread}
         return unread
@@ -127,6 +131,11 @@ class ParsedContents:
             "retry_at": time.time() + pause if may_pass else None,
             "awaits": [f"{_MORE_TIME}{self._workers.parse_timeout}"] if timed_out else list(document.awaits),
         }
+
+
+def is_final(row: Row) -> bool:
+    """Returns whether those contents will never be parsed again by the same parser."""
+    return row["retry_at"] is None and not row["awaits"]
 
 
 def is_due(parse_timeout: float, retry_at: float | None, awaits: list[str]) -> bool:

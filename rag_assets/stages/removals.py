@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from rag_assets.parsing.formats import format_of
 from rag_assets.settings import BuildSettings
-from rag_assets.sources.folder import Folder, list_folder
+from rag_assets.sources.combined import has_no_document, list_sources
+from rag_assets.sources.contract import Listed, scheme_of
 from rag_assets.sources.scan import hash_file
+from rag_assets.writing.state import read_state
 from rag_assets.writing.writer import Writer
 from rag_runtime.errors import RagError, StoreReadError
 from rag_runtime.file_names import printable
-from rag_runtime.store.manifest import Release
+from rag_runtime.store.manifest import Contents, Release
 from rag_runtime.store.reader import Store
 
 COMPARED = ["document", "sha256", "failure"]
@@ -22,35 +24,49 @@ ORDINARY_LOSS = 2  # documents, which in a small folder may be most of them
 FAILURES_SHOWN = 5
 
 
-def checked_folder(store: Store, served: Release | None, settings: BuildSettings, *, replace: bool) -> Folder:
-    """Lists the documents folder, and raises if it is empty or is not the store's own."""
-    folder = list_folder(Path(settings.docs), store=store.folder, follow_links=settings.follow_links)
-    if served and served.contents.indexed and folder.is_empty() and not replace:
+def checked_listing(store: Store, served: Release | None, settings: BuildSettings, *, replace: bool) -> Listed:
+    """Lists the sources, and raises if they are empty or are not the store's own."""
+    before = served.contents if served else None
+    last = read_state(store).access
+    listed = list_sources(
+        settings.locations,
+        str(store),
+        follow_links=settings.follow_links,
+        may_be_away=[name for name, _ in settings.named_sources.items() & before.sources.items()] if before else (),
+        may_be_empty=replace,
+        last=before.access if before and last is None else last,
+    )
+    if before and before.indexed and has_no_document(listed) and not replace:
         raise RagError(
-            f"The documents folder {folder.root} is empty of documents. "
+            f"The documents folder {settings.docs} is empty of documents. "
             "If its drive is mounted and the index should be emptied, pass --replace."
         )
-    if not (served or folder.files or folder.skipped or folder.inaccessible):
-        raise RagError(f"The documents folder {folder.root} is empty. Put files in it.")
-    if served and served.contents.folder != settings.docs and not (replace or _has_moved(store, served, folder)):
+    if not (served or listed.files or listed.skipped or listed.inaccessible):
+        raise RagError(f"The documents folder {settings.docs} is empty. Put files in it.")
+    is_another = before and not settings.sources and before.folder != settings.docs
+    if before and is_another and not (replace or _has_moved(store, before, settings.docs, listed)):
         raise RagError(
-            f"The store {store} indexes {served.contents.folder}, not {folder.root}. "
-            "Name another store with --store, or pass --replace to drop its documents for these."
+            f"The store {store} indexes {before.folder}, not {settings.docs}. Name another store with --store, "
+            "list both to index both, or pass --replace to drop its documents for these."
         )
-    return folder
+    return listed
 
 
-def require_few_removals(writer: Writer, folder: str, rows: pa.Table) -> None:
+def require_few_removals(writer: Writer, settings: BuildSettings, rows: pa.Table) -> None:
     """Raises if these rows for the documents table lose too much of what is served."""
     rows = rows.select(COMPARED)
     indexed, served = _indexed(rows), writer.served.contents.indexed if writer.served else None
     if not len(indexed) and served != 0:
+        places = ", ".join(settings.locations.values())
         loss = f", so this run would remove {served:,} of {served:,} documents" if served else ""
         raise RagError(
-            f"None of the {len(rows):,} files in {folder} can be indexed{loss}. Nothing was published. "
+            f"None of the {len(rows):,} files in {places} can be indexed{loss}. Nothing was published. "
             f"Mend them, or pass --replace to publish an empty index.{_failures(rows)}"
         )
-    lost = _lost(writer, indexed)
+    gone = _gone(writer, indexed)
+    names = writer.served.contents.sources.keys() - settings.named_sources.keys() if writer.served else ()
+    lost = [name for name in gone if name.partition("/")[0] not in names]  # a source goes only if it was told to
+    served = served and served - (len(gone) - len(lost))
     count = max(len(lost), (served or 0) - len(indexed))  # which is all there is to go by if the table is damaged
     if served and count > max(ORDINARY_LOSS, served / 2):
         folders = Counter(name.partition("/")[0] for name in lost if "/" in name).most_common(1)
@@ -62,7 +78,7 @@ def require_few_removals(writer: Writer, folder: str, rows: pa.Table) -> None:
         )
 
 
-def _lost(writer: Writer, indexed: pa.Table) -> list[str]:
+def _gone(writer: Writer, indexed: pa.Table) -> list[str]:
     """Returns the served documents that would go. One that was renamed or edited does not."""
     with suppress(StoreReadError):  # which this run repairs
         if ref := writer.served_table("documents"):
@@ -80,13 +96,13 @@ def _failures(rows: pa.Table) -> str:
     return "".join(f"\n  {printable(row['document'])}: {row['failure']}" for row in failed)
 
 
-def _has_moved(store: Store, served: Release, folder: Folder) -> bool:
+def _has_moved(store: Store, before: Contents, folder: str, listed: Listed) -> bool:
     """Returns whether the old folder is gone, and most of what was indexed from it is in this one."""
-    if Path(served.contents.folder).exists():
+    if scheme_of(before.folder) or Path(before.folder).exists():
         return False
-    indexed = set(store.read(served.contents.documents, ["sha256"])["sha256"].drop_null().to_pylist())
+    indexed = set(store.read(before.documents, ["sha256"])["sha256"].drop_null().to_pylist())
     present = set()
-    for name in filter(format_of, folder.files):
+    for name in filter(format_of, listed.files):
         with suppress(OSError):
-            present.add(hash_file(folder.root / name))
+            present.add(hash_file(Path(folder, name)))
     return 2 * len(indexed & present) > len(indexed)

@@ -6,17 +6,13 @@ LanceDB searches new rows without an index, so a small update leaves the indexes
 from math import isqrt
 from typing import Literal
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from rag_assets import progress
 from rag_assets.stages.recall import finds_enough, tuned
 from rag_assets.writing.writer import Writer
 from rag_runtime.store.manifest import SearchIndex, TableRef
-from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import VOCABULARY
 from rag_runtime.store.searching import DISTANCE
+from rag_runtime.store.term_counts import count_terms
 
 MOST_UNINDEXED_ROWS = 2000
 RETRAINED_AT_SHARE = 0.1
@@ -95,30 +91,3 @@ def _need(writer: Writer, role: str, is_large: bool) -> tuple[TableRef, Literal[
         return ref, "train"
     is_due = work.changes - ref.index.changes > MOST_UNINDEXED_ROWS or writer.reopen(role).is_untidy
     return ref, "refresh" if is_due else None
-
-
-MOST_TERMS = 200_000
-MOST_COUNTED = 2_000_000  # past this, the rarest so far are forgotten
-ROWS_AT_ONCE = 32_768
-_COUNTS = ("holders", "occurrences")
-
-
-def count_terms(store: Store, sparse: TableRef) -> pa.Table:
-    parts: list[pa.Table] = []
-    for batch in store.batches(sparse, ["terms"], ROWS_AT_ONCE):
-        terms = batch["terms"].flatten().dictionary_encode()
-        codes, size = terms.indices.to_numpy().astype(np.int64), len(terms.dictionary)
-        pairs = np.sort(codes << 32 | pc.list_parent_indices(batch["terms"]).to_numpy())
-        holders = np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=size)
-        parts.append(pa.table([terms.dictionary, holders, np.bincount(codes, minlength=size)], ["term", *_COUNTS]))
-        if sum(map(len, parts)) > MOST_COUNTED:
-            parts = [_commonest(parts, MOST_COUNTED // 2)]
-    counts = _commonest(parts, MOST_TERMS)
-    shares = [counts[name].to_numpy() / sparse.rows for name in _COUNTS]
-    return pa.table([counts["term"], *shares], schema=VOCABULARY)
-
-
-def _commonest(parts: list[pa.Table], count: int) -> pa.Table:
-    sums = pa.concat_tables(parts).group_by("term").aggregate([(name, "sum") for name in _COUNTS])
-    sums = sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names]).select(["term", *_COUNTS])
-    return sums.sort_by([("holders", "descending"), ("term", "ascending")]).slice(0, count)

@@ -10,7 +10,7 @@ from rag_assets import progress
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.jobs import Job, Parsed, parse_all
 from rag_runtime.document import ParsedDocument
-from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.loading import load_model
 from rag_runtime.inference.session import Device, on_all_cores
 from rag_runtime.inference.splade import Splade
 from rag_runtime.store.manifest import ModelCard
@@ -45,7 +45,7 @@ class LocalWorkers:
 
 def encoder(kind: str, card: ModelCard, store: Store, device: Device) -> Encoder:
     if kind == "dense":
-        embedder = OnnxEmbedder(card, store.model_file, device)
+        embedder = load_model("embedder", card, store, device)
         return lambda texts: pa.table(
             {"vector": pa.FixedSizeListArray.from_arrays(embedder.documents(texts).ravel(), card.dimension)}
         )

@@ -38,7 +38,8 @@ def find_damage(store: Store, checksums: Checksums, state: WorkState, *, read_al
         if (gone or read_all) and not all(_is_whole(store, folder, version, gone) for version in versions[folder]):
             found[folder] = f"{gone[0]} is missing." if gone else f"{folder} cannot be read."
     for folder, card in cards.items():
-        if folder not in found and f"{folder}/{card.files[0]}" not in checksums.known and not _is_itself(store, card):
+        is_unchecked = card.files and folder not in found and f"{folder}/{card.files[0]}" not in checksums.known
+        if is_unchecked and not _is_itself(store, card):
             found[folder] = f"{folder} is altered."
     needed = {*map(manifest_name, kept), *cards, *versions}
     return {part: reason for part, reason in sorted(found.items()) if part in needed}

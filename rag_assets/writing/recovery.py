@@ -17,7 +17,9 @@ EVALUATION_ROLES = ("questions", "retrieval_scores", "answers", "answer_scores")
 
 
 def move_pointer(store: Store, pointer: Pointer) -> None:
-    data = pointer.model_dump_json(indent=1).encode()
+    """Gives the pointer its release's format at least, so that an older version refuses what it would misread."""
+    newest = max([pointer.format, *(release.format for release in readable_releases(store, [pointer.current]))])
+    data = pointer.model_copy(update={"format": newest}).model_dump_json(indent=1).encode()
     write_record(store, POINTER, data)
     with unless_full():
         store.files.write(POINTER_COPY, data)

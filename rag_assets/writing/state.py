@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rag_runtime.errors import StoreReadError
-from rag_runtime.store.manifest import FORMAT, ModelCard, SearchIndex, TableRef
+from rag_runtime.store.manifest import Access, ModelCard, SearchIndex, TableRef
 from rag_runtime.store.reader import Store
 
 STATE = "work/state.json"
@@ -25,6 +25,7 @@ class Listing(BaseModel):
     """Records what the documents table was last made from."""
 
     folder: str
+    sources: dict[str, str] = {}
     scanned: str
     signature: str
     retry_at: float | None = None
@@ -41,10 +42,11 @@ class LastRun(BaseModel):
 
 
 class WorkState(BaseModel):
-    format: int = FORMAT
+    format: int = 1
     tables: dict[str, WorkTable] = {}
     models: dict[str, ModelCard] = {}
     listing: Listing | None = None
+    access: Access | None = None  # the rules as they were last read
     last_run: LastRun | None = None
     candidate: str | None = None  # an unpublished release that is in use
     questions: str | None = None  # the file that the question set came from

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ Rows = NDArray[np.intp]
 
 K1 = 1.2
 B = 0.75
+REMEMBERED_TERMS = 256
 
 
 def rarity(holders: ArrayLike, total: ArrayLike) -> Floats:
@@ -33,6 +35,12 @@ class Statistics(NamedTuple):
     shares: Mapping[str, float]  # of the rows that hold each common term
 
 
+def _saturation(lengths: NDArray[np.int32], length_weight: float, whole: Statistics | None) -> Floats:
+    relative_lengths = lengths / whole.mean_length if whole else lengths * (len(lengths) / max(1, int(lengths.sum())))
+    saturation: Floats = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
+    return saturation
+
+
 class Bm25:
     def __init__(self, terms: pa.ListArray, length_weight: float = B, whole: Statistics | None = None) -> None:
         self._whole = whole
@@ -43,23 +51,22 @@ class Bm25:
         postings, counts = np.unique(encoded.indices.to_numpy().astype(np.int64) << 32 | rows, return_counts=True)
         self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
         self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
-        relative_lengths = lengths / whole.mean_length if whole else lengths * (len(terms) / max(1, len(rows)))
-        self._saturation = (K1 * (1 - length_weight + length_weight * relative_lengths)).astype(np.float32)
+        self._lengths, self._saturation = lengths, _saturation(lengths, length_weight, whole)
 
     def __len__(self) -> int:
         return len(self._saturation)
 
     @property
     def terms(self) -> Collection[str]:
+        """Gives every term that a row may hold."""
         return self._columns.keys()
 
     def holders(self, term: str) -> Rows:
         """The rows that hold the term, ascending."""
-        return cast(Rows, self._rows[self._postings(term)])
+        return self._postings(term)[0]
 
     def rarity(self, term: str) -> float:
-        postings = self._postings(term)
-        rows, holders = len(self), postings.stop - postings.start
+        rows, holders = len(self), float(len(self.holders(term)))
         if self._whole:  # a term that it does not list is rare or new, so its holders are the ones that were found
             rows, holders = self._whole.rows, max(holders, self._whole.shares.get(term, 0) * self._whole.rows)
         return math.log1p((rows - holders + 0.5) / (holders + 0.5))
@@ -67,8 +74,8 @@ class Bm25:
     def scores(self, query: Sequence[str]) -> Floats:
         scores = np.zeros(len(self), np.float32)
         for term, repeats in Counter(query).items():
-            rows = self.holders(term)
-            scores[rows] += repeats * self.rarity(term) * self.saturated(self._counts[self._postings(term)], rows)
+            rows, counts = self._postings(term)
+            scores[rows] += repeats * self.rarity(term) * self.saturated(counts, rows)
         return scores
 
     def saturated(self, counts: Floats, rows: Rows) -> Floats:
@@ -78,15 +85,34 @@ class Bm25:
 
     def occurrences(self, term: str, rows: Rows) -> Floats:
         """How often each of the rows holds a term that the index has."""
-        holders = self.holders(term)
+        holders, held = self._postings(term)
         at = np.minimum(np.searchsorted(holders, rows.astype(holders.dtype)), len(holders) - 1)
-        counts: Floats = self._counts[self._postings(term)][at] * (holders[at] == rows)
+        counts: Floats = held[at] * (holders[at] == rows)
         return counts
 
-    def _postings(self, term: str) -> slice:
+    def _postings(self, term: str) -> tuple[Rows, Floats]:
+        """Returns the rows that hold the term, and how often each does."""
         column = self._columns.get(term)
-        return (
-            slice(0, 0)
-            if column is None
-            else slice(int(self._first_postings[column]), int(self._first_postings[column + 1]))
-        )
+        span = slice(0, 0) if column is None else slice(*self._first_postings[column : column + 2].tolist())
+        return cast(Rows, self._rows[span]), self._counts[span]
+
+
+class Bm25Subset(Bm25):
+    """Scores some of another index's rows exactly as an index of them alone would, without copying its postings."""
+
+    def __init__(self, parent: Bm25, rows: Rows) -> None:
+        self._whole, self._columns = None, parent._columns
+        self._saturation = _saturation(parent._lengths[rows], B, None)
+        own_rows = np.full(len(parent), -1, np.int32)
+        own_rows[rows] = np.arange(len(rows))
+
+        @lru_cache(REMEMBERED_TERMS)
+        def postings(term: str) -> tuple[Rows, Floats]:
+            holders, counts = parent._postings(term)
+            own = own_rows[holders]
+            return cast(Rows, own[own >= 0]), counts[own >= 0]
+
+        self._own_postings = postings
+
+    def _postings(self, term: str) -> tuple[Rows, Floats]:
+        return self._own_postings(term)

@@ -13,7 +13,7 @@ from rag_runtime.retrieval.signals import AROUND
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.store.id_ranges import Ids
-from rag_runtime.store.searching import best_matches, nearest, only_sources
+from rag_runtime.store.searching import nearest
 from rag_runtime.strategies import Retriever
 
 READ_WHOLE_UP_TO = 2000  # chunks that a filter allows
@@ -34,7 +34,6 @@ def candidates(
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
     question = spelling.question
-    where = only_sources(index.sources, chosen[index.numbers])
     count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
     # Without keywords, the best keyword match still tells the question's language.
     matches = count if retriever.uses_keywords else int(len(index.languages) > 1)
@@ -42,15 +41,14 @@ def candidates(
     dense, sparse = index.tables.dense, index.tables.sparse
     if not retriever.uses_vectors:
         return Scope(
-            *index.excerpt(best_matches(index.lookup(sparse), query, matches, where)[0], 0, [(sparse, "terms")]),
+            *index.excerpt(index.matches(query, matches, chosen)[0], 0, [(sparse, "terms")]),
             is_narrowed=True,
         )
 
-    assert dense.index is not None
     with ThreadPoolExecutor() as pool:
-        matching = pool.submit(best_matches, index.lookup(sparse), query, matches, where)
+        matching = pool.submit(index.matches, query, matches, chosen)
         vector = snapshot.embedder.query(question)
-        near, cosines = nearest(index.lookup(dense), vector, count, dense.index.probes, where)
+        near, cosines = index.nearest(vector, count, chosen)
         matched, scores = matching.result()
     ids, needed = np.union1d(near, matched), [(dense, "vector"), (sparse, "terms")]
     if not retriever.is_weighted:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.inference.session import Floats
 from rag_runtime.inference.splade import SparseVector
-from rag_runtime.retrieval.bm25 import Bm25, Rows, Statistics
+from rag_runtime.retrieval.bm25 import Bm25, Bm25Subset, Rows, Statistics
 from rag_runtime.store.manifest import ChunkerTables, TableRef
 from rag_runtime.store.reader import REPAIR, Store
 from rag_runtime.store.schemas import HEADING_SEPARATOR
@@ -114,3 +114,32 @@ class ChunkIndex:
         ids = tokens.flatten().to_numpy()
         shape = (len(self), ids.max(initial=0) + 1)
         return csr_array((weights.flatten().to_numpy(), ids, tokens.offsets.to_numpy()), shape).tocsc()
+
+
+class ChunkSubset(ChunkIndex):
+    """Holds the chunks of some documents, and ranks them as a store of those alone would. It copies no vector."""
+
+    def __init__(self, parent: ChunkIndex, numbers: Rows, languages: tuple[str, ...]) -> None:
+        """`numbers` gives each of the parent's documents its number here, or -1."""
+        self._parent, self._rows = parent, np.flatnonzero(numbers[parent.documents] >= 0)
+        self.documents = numbers[parent.documents[self._rows]]
+        self.starts, self.ends, self.languages = parent.starts[self._rows], parent.ends[self._rows], languages
+
+    def context(self, row: int) -> str:
+        return self._parent.context(int(self._rows[row]))
+
+    def contexts(self, rows: Rows) -> list[str]:
+        return self._parent.contexts(self._rows[rows])
+
+    def vectors(self, rows: Rows) -> Floats:
+        return self._parent.vectors(self._rows[rows])
+
+    def learned_scores(self, query: SparseVector) -> Floats:
+        return self._parent.learned_scores(query)[self._rows]
+
+    def cosines(self, query: Floats) -> Floats:
+        return self._parent.cosines(query)[self._rows]
+
+    @cached_property
+    def bm25(self) -> Bm25:
+        return Bm25Subset(self._parent.bm25, self._rows)

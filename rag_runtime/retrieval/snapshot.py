@@ -4,14 +4,14 @@ import json
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rag_runtime.document import Box, ParsedDocument
 from rag_runtime.errors import QueryError, UnknownDocumentError
-from rag_runtime.inference.embedder import OnnxEmbedder
-from rag_runtime.inference.reranker import OnnxReranker
+from rag_runtime.inference.loading import load_model
 from rag_runtime.inference.roles import Embedder, Reranker
 from rag_runtime.inference.session import Device
 from rag_runtime.inference.splade import Splade
@@ -57,12 +57,9 @@ class Snapshot:
             for row in rows
         ]
         self.languages: list[str] = [row["language"] for row in rows]
-        self._numbers = {row["document"]: number for number, row in enumerate(rows)}
         self._parsed_ids: list[int] = [row["parsed_id"] for row in rows]
         self._texts = Texts(store, self.contents.parsed, sum(row["characters"] for row in rows))
-        self._indexes: dict[str, ChunkIndex | LargeIndex] = {}
-        self._vocabularies: dict[str, Vocabulary] = {}
-        self._loading = threading.Lock()
+        self._start_caches()
         for model in MODEL_ROLES:
             if (
                 previous
@@ -71,25 +68,32 @@ class Snapshot:
             ):
                 vars(self)[model] = vars(previous)[model]
 
+    def _start_caches(self) -> None:
+        self._numbers = {one.document: number for number, one in enumerate(self.documents)}
+        self._indexes: dict[str, ChunkIndex | LargeIndex] = {}
+        self._vocabularies: dict[str, Vocabulary] = {}
+        self._loading = threading.Lock()
+
     @cached_property
     def embedder(self) -> Embedder:
-        return OnnxEmbedder(self.contents.embedder, self.store.model_file, self._device)
+        return cast(Embedder, self._model("embedder"))
 
     @cached_property
     def reranker(self) -> Reranker:
-        assert self.contents.reranker is not None
-        return OnnxReranker(self.contents.reranker, self.store.model_file, self._device)
+        return cast(Reranker, self._model("reranker"))
 
     @cached_property
     def splade(self) -> Splade:
         if self.contents.splade is None:
             raise QueryError("This store has no SPLADE index. Set RAG_SPLADE and run `rag index`.")
-        return Splade(self.contents.splade, self.store.model_file, self._device)
+        return cast(Splade, self._model("splade"))
 
     @cached_property
     def verifier(self) -> Verifier | None:
-        card = self.contents.verifier
-        return Verifier(card, self.store.model_file, self._device) if card else None
+        return cast(Verifier, self._model("verifier")) if self.contents.verifier else None
+
+    def _model(self, role: str) -> object:
+        return load_model(role, getattr(self.contents, role), self.store, self._device)
 
     @cached_property
     def names(self) -> Names:
@@ -103,10 +107,14 @@ class Snapshot:
             )
         with self._loading:
             if chunker not in self._indexes:
-                tables, languages = self.contents.chunkers[chunker], tuple(sorted(set(self.languages)))
-                load = LargeIndex if tables.vocabulary else ChunkIndex.load
-                self._indexes[chunker] = load(self.store, tables, list(self._numbers), languages)
+                self._indexes[chunker] = self._load(chunker, tuple(sorted(set(self.languages))))
             return self._indexes[chunker]
+
+    def _load(self, chunker: str, languages: tuple[str, ...]) -> ChunkIndex | LargeIndex:
+        tables = self.contents.chunkers[chunker]
+        return (LargeIndex if tables.vocabulary else ChunkIndex.load)(
+            self.store, tables, list(self._numbers), languages
+        )
 
     def vocabulary(self, chunker: str) -> Vocabulary:
         return self._vocabularies.setdefault(chunker, Vocabulary(self.chunks(chunker)))

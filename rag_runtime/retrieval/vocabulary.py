@@ -9,7 +9,6 @@ from rag_runtime.retrieval.analysis import terms, unaccented
 from rag_runtime.retrieval.bm25 import Rows
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.retrieval.large_index import LargeIndex
-from rag_runtime.store.searching import best_matches
 
 
 class Vocabulary:
@@ -28,9 +27,7 @@ class Vocabulary:
         if self.share(term):
             return True
         index = self._index
-        return isinstance(index, LargeIndex) and bool(
-            best_matches(index.lookup(index.tables.sparse), [term], 1)[0].size
-        )
+        return isinstance(index, LargeIndex) and bool(index.matches([term], 1)[0].size)
 
     def accented(self, word: str) -> list[str]:
         """Returns the terms with accents that the word may have been typed for."""
@@ -41,8 +38,7 @@ class Vocabulary:
         """Returns the numbers of all the documents that hold the term."""
         index = self._index
         if isinstance(index, LargeIndex):
-            ids = best_matches(index.lookup(index.tables.sparse), [term], len(index.ids))[0]
-            return np.unique(index.documents(ids))
+            return np.unique(index.documents(index.matches([term], index.tables.chunks.rows)[0]))
         return np.unique(index.documents[index.bm25.holders(term)])
 
     @cached_property
@@ -52,7 +48,7 @@ class Vocabulary:
         for term in sorted(
             term
             for term in (index.statistics.shares if isinstance(index, LargeIndex) else index.bm25.terms)
-            if not term.isascii()
+            if not term.isascii() and self.share(term)
         ):
             if (plain := unaccented(term)) != term:
                 for stem in {plain, *terms(plain, *self.languages)}:

@@ -1,31 +1,41 @@
 """Turns a request away before it is parsed, if its caller or its body will not do."""
 
+from functools import partial
+
 import anyio
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag_runtime.server.access import Access
-from rag_runtime.server.failures import Failure
+from rag_runtime.errors import RagError
+from rag_runtime.server.failures import Failure, failure_of
 from rag_runtime.server.http_errors import error_response
+from rag_runtime.server.identity.sign_in import SignIn, bearer_token
+from rag_runtime.server.origins import Origins
 
 LARGEST_BODY = 1 << 20
 BODY_SECONDS = 30
+SIGN_INS_AT_ONCE = 16
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, origins: Origins, sign_in: SignIn) -> None:
         self._app = app
-        self._access = access
+        self._origins = origins
+        self._sign_in = sign_in
+        self._threads = anyio.CapacityLimiter(SIGN_INS_AT_ONCE)  # checking a token may wait for the store or a provider
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         try:
-            self._access.check(Headers(scope=scope))
+            self._origins.check(headers := Headers(scope=scope))
+            token = bearer_token(headers.get("authorization", ""))
+            check = partial(self._sign_in.caller, token)
+            scope["user"] = await anyio.to_thread.run_sync(check, limiter=self._threads) if token else check()
             unread: list[Message] = [{"type": "http.request", "body": await _body(Request(scope, receive))}]
-        except Failure as failure:
-            return await error_response(failure)(scope, receive, send)
+        except (Failure, RagError) as error:
+            return await error_response(failure_of(error))(scope, receive, send)
         except ClientDisconnect:
             return
 

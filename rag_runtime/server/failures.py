@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from rag_runtime.errors import LlmError, LlmTimeoutError, QueryError, RagError, UnknownDocumentError
+from rag_runtime.errors import LlmError, LlmTimeoutError, ModelApiError, QueryError, RagError, UnknownDocumentError
 from rag_runtime.results import Passage
+from rag_runtime.server.identity.caller import SignInError
 from rag_runtime.server.replies import ErrorReply, Problem
 
 LONGEST_MESSAGE = 1000
@@ -35,6 +36,8 @@ class Failure(Exception):
 def failure_of(error: Exception, release: str | None = None) -> Failure:
     if isinstance(error, Failure):
         return error
+    if isinstance(error, SignInError):
+        return Failure(401, "unauthorized", str(error), headers={"WWW-Authenticate": "Bearer"})
     if isinstance(error, UnknownDocumentError):
         return Failure(404, "unknown_document", "That document is not indexed. List those that are.", release)
     if isinstance(error, QueryError):
@@ -43,6 +46,8 @@ def failure_of(error: Exception, release: str | None = None) -> Failure:
         _log.error("A request failed unexpectedly.", exc_info=error)
         return Failure(500, "internal_error", f"The server failed. {_SEE_LOG}", release)
     _log.error("%s", error)
+    if isinstance(error, ModelApiError):
+        return Failure(502, "model_failed", f"The embedder or the reranker gave no result. {_SEE_LOG}", release)
     if isinstance(error, LlmTimeoutError):
         return Failure(504, "llm_timeout", "The LLM did not answer in time. Ask again.", release, error.passages)
     if isinstance(error, LlmError):

@@ -10,6 +10,7 @@ from rag_runtime.errors import QueryError, StoreReadError
 from rag_runtime.index import Index
 from rag_runtime.results import Answer, Passage
 from rag_runtime.server.failures import Failure, failure_of
+from rag_runtime.server.identity.caller import Caller
 from rag_runtime.server.inputs import MOST_CHARACTERS, QueryRequest, SearchRequest, VerifyRequest
 from rag_runtime.server.replies import Claims, DocumentPage, Health, Passages, Span
 
@@ -25,6 +26,9 @@ class StartedAnswer(NamedTuple):
 class Service:
     def __init__(self, index: Index) -> None:
         self._index = index
+
+    def for_caller(self, caller: Caller) -> "Service":
+        return Service(caller.part_of(self._index))
 
     def warm_up(self) -> None:
         """Loads what the first caller would wait for, and raises a `RagError` if a setting is wrong. Calls no LLM."""

@@ -9,6 +9,11 @@ from rag_runtime.settings import EnvironmentSettings
 
 class ServerSettings(EnvironmentSettings):
     server_token: SecretStr | None = None
+    server_anonymous: bool | None = None
+    oidc_issuer: str | None = None
+    oidc_audience: str | None = None
+    oidc_name_claim: str = "sub"
+    oidc_groups_claim: str = "groups"
     server_hosts: str = ""
     server_answers: int = Field(64, ge=1)
 

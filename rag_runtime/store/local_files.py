@@ -73,7 +73,7 @@ class LocalFiles(StoreFiles):
                 Path(parent).rmdir()
 
     def flush(self, folder: str) -> None:
-        for path in (self.root / folder).rglob("*"):
+        for path in (*(self.root / folder).rglob("*"), *[self.root / folder] * self.exists(folder)):
             _sync(path)
 
     def connect(self, folder: str, *, for_queries: bool = False) -> Any:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2  # the newest. A record carries the oldest format whose readers would get it right
 WEIGHTS = "model.onnx"
 WEIGHTS_DATA = "model.onnx_data"
 TOKENIZER = "tokenizer.json"
@@ -35,6 +35,13 @@ class TableRef(Record):
     index: SearchIndex | None = None
 
 
+class Api(Record):
+    """Describes a model that runs behind an API. Neither its address nor its key is recorded."""
+
+    has_own_server: bool  # so that a reader who has not set the address never falls back on the provider's
+    probe: list[float]  # a part of its output for a fixed text, by which another model of that name is noticed
+
+
 class ModelCard(Record):
     name: str
     fingerprint: str = ""  # of the weights, the tokenizer and the fields below; also its folder in the store
@@ -46,10 +53,11 @@ class ModelCard(Record):
     query_prefix: str = ""
     document_prefix: str = ""
     has_data_file: bool = False  # its weights are too large for an ONNX file, and lie beside it
+    api: Api | None = None
 
     @property
     def files(self) -> list[str]:
-        return [WEIGHTS, TOKENIZER, *[WEIGHTS_DATA] * self.has_data_file]
+        return [] if self.api else [WEIGHTS, TOKENIZER, *[WEIGHTS_DATA] * self.has_data_file]
 
 
 class ChunkerTables(Record):
@@ -60,10 +68,28 @@ class ChunkerTables(Record):
     vocabulary: TableRef | None = None  # only where there are too many chunks to search in memory
 
 
+class Rule(NamedTuple):
+    pattern: str  # as in a .gitignore
+    names: tuple[str, ...]
+
+
+class Access(Record):
+    """Says who may read what. A source without rules is open to everyone."""
+
+    rules: dict[str, list[Rule]] = {}  # by source. A store's one folder has the name ""
+    # Documents that the rules alone would open too widely. A reader needs a name from each of the lists.
+    exceptions: dict[str, list[tuple[str, ...]]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.rules or self.exceptions)
+
+
 class Contents(Record):
     """Everything that a release serves. Equal contents need no new release."""
 
-    folder: str
+    folder: str  # of several sources, the first
+    sources: dict[str, str] = {}  # their locations by name, if paths start with one
+    access: Access = Access()
     documents: TableRef
     parsed: TableRef
     chunkers: dict[str, ChunkerTables]
@@ -85,6 +111,15 @@ class Contents(Record):
     def snapshot(self) -> str:
         return self.documents.fingerprint
 
+    @property
+    def format(self) -> int:
+        return 2 if self.sources or self.access or any(card.api for card in self.models().values()) else 1
+
+    def origin(self, document: str) -> tuple[str, str]:
+        """Returns the location of a document's source, and its path there."""
+        source, _, name = document.partition("/")
+        return (self.sources[source], name) if self.sources else (self.folder, document)
+
     def tables(self) -> dict[str, TableRef]:
         """By role: `documents`, `parsed`, and `chunks_fixed` and the like."""
         built = {f"{stage}_{name}": ref for name, tables in self.chunkers.items() for stage, ref in tables if ref}
@@ -95,7 +130,7 @@ class Contents(Record):
 
 
 class Release(Record):
-    format: int = FORMAT
+    format: int = 1
     id: str
     created: datetime
     contents: Contents
@@ -106,12 +141,13 @@ class Abandoned(Record):
 
     snapshot: str
     settings: dict[str, Any]
+    access: Access = Access()
 
 
 class Pointer(Record):
     """Publishing is one write of this record."""
 
-    format: int = FORMAT
+    format: int = 1
     current: str
     history: list[str]  # the releases that are kept, newest first
     replaced: dict[str, str] = {}  # for each of them, the one that was served until it was published

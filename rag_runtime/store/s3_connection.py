@@ -26,7 +26,7 @@ class S3Connection:
         self._credentials = self._session.get_credentials()
         if self._credentials is None:
             raise StoreUnavailableError(
-                "A store on S3 needs credentials, and none were found. "
+                "S3 needs credentials, and none were found. "
                 "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
             )
         self.client = self._client(None, SILENT_SECONDS, ATTEMPTS)

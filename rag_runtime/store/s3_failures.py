@@ -22,7 +22,7 @@ def code_of(error: Exception) -> str:
     return re.sub(r"[^\w.]", "", str((getattr(error, "response", None) or {}).get("Error", {}).get("Code", "")))[:50]
 
 
-def boto_failure(error: Exception, store: str, action: str) -> StoreUnavailableError:
+def boto_failure(error: Exception, place: str, action: str) -> StoreUnavailableError:
     from botocore import exceptions
 
     status, code, kind = status_of(error), code_of(error), type(error).__name__
@@ -42,7 +42,7 @@ def boto_failure(error: Exception, store: str, action: str) -> StoreUnavailableE
         cause = f"the server does not answer ({kind}). {_TRY_AGAIN}"
     else:
         cause = f"the AWS settings do not work ({kind}). {_CHECK_KEYS}, and the files in ~/.aws."
-    return StoreUnavailableError(f"Cannot {action} the store {store}: {cause}")
+    return StoreUnavailableError(f"Cannot {action} {place}: {cause}")
 
 
 def lance_failure(error: BaseException) -> StoreUnavailableError | None:

@@ -1,6 +1,8 @@
 """A store's files under a prefix of an S3 bucket."""
 
+import errno
 import hashlib
+import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ from rag_runtime.store.s3_tables import ReopeningDatabase
 
 PRESUMED_UP_SECONDS = 1.5
 DELETED_AT_ONCE = 1000  # the most that one request may name
+_OBJECT_FAULTS = {"NoSuchKey": errno.ENOENT, "AccessDenied": errno.EACCES, "InvalidObjectState": errno.ENODATA}
 _READ, _WRITE = "read", "write to"
 
 
@@ -28,14 +31,15 @@ class Version:
 
 
 class S3Files(StoreFiles):
-    def __init__(self, bucket: str, prefix: str) -> None:
+    def __init__(self, bucket: str, prefix: str, role: str = "store") -> None:
+        self._role = role
         self.bucket = bucket
         self._prefix = prefix
         self._connection: S3Connection | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process finds its own credentials."""
-        return S3Files, (self.bucket, self._prefix)
+        return S3Files, (self.bucket, self._prefix, self._role)
 
     def __str__(self) -> str:
         return self.address("")
@@ -105,8 +109,25 @@ class S3Files(StoreFiles):
         return sorted({key.removeprefix(inside).rstrip("/") for key in keys} - {""})
 
     def walk(self, folder: str) -> dict[str, Entry]:
-        objects = (one for page in self._pages(self._inside(folder)) for one in page.get("Contents", []))
-        return {one["Key"].removeprefix(self._inside("")): Entry(one["Size"], one["ETag"]) for one in objects}
+        return {name: Entry(one["Size"], one["ETag"]) for name, one in self.objects(folder)}
+
+    def objects(self, folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yields each object's name and what the listing says of it, a page at a time."""
+        for page in self._pages(self._inside(folder)):
+            yield from ((one["Key"].removeprefix(self._inside("")), one) for one in page.get("Contents", []))
+
+    def pieces(self, name: str) -> Iterator[bytes]:
+        """Yields an object's bytes. Raises `OSError` if that one object is gone or closed."""
+        with self._asking(_READ) as connection:
+            try:
+                yield from connection.client.get_object(Bucket=self.bucket, Key=self._key(name))["Body"].iter_chunks(
+                    2**20
+                )
+                return
+            except connection.client.exceptions.ClientError as error:
+                if (number := _OBJECT_FAULTS.get(code_of(error))) is None:
+                    raise
+        raise OSError(number, os.strerror(number))
 
     def sha256(self, name: str) -> str | None:
         with self._asking(_READ) as connection:
@@ -181,4 +202,4 @@ class S3Files(StoreFiles):
         except (BotoCoreError, ClientError, OSError, RuntimeError, ValueError) as error:  # credentials fail in any way
             if self._connection and status_of(error) in (400, 401, 403):
                 self._connection.was_refused = True
-            raise boto_failure(error, str(self), action) from None
+            raise boto_failure(error, f"the {self._role} {self}", action) from None

@@ -135,7 +135,7 @@ PLAN = {"operation": "count", "conditions": [{"column": "Shipped", "test": "is",
 )
 def test_an_llm_fills_in_the_plan_and_nothing_else(index, llm, reply, status):
     llm.script(reply)
-    with_llm = Index.open(index._store.folder)
+    with_llm = Index.open(index._releases.store.folder)
     assert with_llm.ask("How many orders are there?").mode == "computed" and llm.requests == []
     answer = with_llm.ask("How many orders are outstanding?")
     assert (answer.status, answer.usage.completion_tokens) == (status, 20)

@@ -7,7 +7,7 @@ import pytest
 
 from rag_runtime import Index, LlmError, Settings
 from rag_runtime.answering.generation.llm import Llm
-from rag_runtime.answering.generation.providers import route_for, settings_for
+from rag_runtime.inference.api.providers import route_for, settings_for
 from tests.scripted_llm import Reply
 
 TEXT = "The battery can supply the whole island for about 12 hours [1]."

@@ -5,6 +5,7 @@ import pytest
 from rag_assets.evaluation.questions.marks import MarkSettings
 from rag_assets.settings import BuildSettings, EvaluationSettings, RunSettings
 from rag_runtime import REFUSAL, Settings
+from rag_runtime.inference.api.client import ApiSettings
 from rag_runtime.server.settings import ServerSettings
 from tests.project import BREAD, OWLS, ROOT, run_rag
 
@@ -96,6 +97,14 @@ def test_the_example_env_lists_every_setting_commented_out():
     listed = {line[2:].partition("=")[0] for line in lines if line.startswith("# RAG_")}
     assert listed | {"RAG_MLFLOW_TRACKING_URI"} == {
         f"RAG_{name.upper()}"
-        for kind in (Settings, BuildSettings, RunSettings, EvaluationSettings, MarkSettings, ServerSettings)
+        for kind in (
+            Settings,
+            ApiSettings,
+            BuildSettings,
+            RunSettings,
+            EvaluationSettings,
+            MarkSettings,
+            ServerSettings,
+        )
         for name in kind.model_fields
     }

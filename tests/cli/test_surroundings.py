@@ -1,6 +1,6 @@
 """What is shown around a citation, in the terminal and in the dashboard."""
 
-from rag_assets.browsing.surroundings import REACH, after, around, before, blocks_in
+from rag_assets.browsing.surroundings import REACH, after, around, before, blocks_in, pages_in
 from rag_assets.conditions import parse_conditions
 
 
@@ -17,6 +17,13 @@ def test_reading_on_from_any_place_reaches_all_of_a_document_and_nothing_twice(s
             assert "".join("".join(document.text[slice(*span)] for span in spans).split()) == "".join(
                 document.text.split()
             )
+
+
+def test_turning_the_pages_ends_at_the_last(sample):
+    document, span, seen = sample.parsed("operations/battery-maintenance-manual.pdf"), (0, 0), []
+    while span := after(document, span):
+        seen.append(pages_in(document, span))
+    assert seen == [[1], [2], [3]]
 
 
 def test_rows_deep_in_a_table_come_whole_and_under_their_header(project):

@@ -196,6 +196,8 @@ def marks_replies(page, site):
     parts.get_by_role("button", name="Right").click()
     expect(parts.get_by_role("button", pressed=True)).to_have_count(0)
     assert marks(site) == [wrong]
+    page.get_by_role("button", name="Not in the documents").evaluate_all("all => all.forEach(one => one.click())")
+    expect(page.get_by_role("button", name="Not in the documents", pressed=True)).to_have_count(3)
     start_afresh(page)
 
 

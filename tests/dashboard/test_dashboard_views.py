@@ -39,7 +39,7 @@ def index_pdf(project, rotation=0):
 def test_the_highlight_covers_the_quote_and_not_the_rest_of_its_lines(project, rotation, width, height):
     _, index = index_pdf(project, rotation)
     text = index.text("swim.pdf")
-    (page,) = drawn_pages(index, "swim.pdf", [1], [(text.index("Warm"), text.index(" It is"))])
+    (page,) = drawn_pages(project.store, index, "swim.pdf", [1], [(text.index("Warm"), text.index(" It is"))])
     assert len(page.highlights) == 2
     for row, (x0, y0, x1, y1) in enumerate(page.highlights):
         left = 72 + pymupdf.get_text_length(LINES[row].partition(QUOTE[row])[0])
@@ -55,10 +55,10 @@ def test_a_changed_or_missing_file_says_why_it_has_no_page(project):
     path, index = index_pdf(project)
     path.write_bytes(path.read_bytes() + b"\n")
     with pytest.raises(RagError, match="has changed since it was indexed"):
-        drawn_pages(index, "swim.pdf", [1], [])
+        drawn_pages(project.store, index, "swim.pdf", [1], [])
     path.unlink()
     with pytest.raises(RagError, match="not on this machine"):
-        drawn_pages(index, "swim.pdf", [1], [])
+        drawn_pages(project.store, index, "swim.pdf", [1], [])
 
 
 def test_generated_text_is_labelled():

@@ -65,8 +65,8 @@ def test_a_mark_that_cannot_be_saved_says_so_and_does_not_count(project):
 
 
 def test_marks_are_the_set_or_join_it_and_repeats_count_once(project):
-    for question in ("Why?", "Why?", "How?"):
-        Marks(project.store).record(Exchange(question, REFUSED), "not_in_documents")
+    for question, mark in (("why?", "wrong"), ("Why?", "not_in_documents"), ("How?", "not_in_documents")):
+        Marks(project.store).record(Exchange(question, REFUSED), mark)
     assert [one.question for one in question_set(project.store, question_path(project.store, None))] == ["Why?", "How?"]
     own = write_questions(project, [{"question": "How?", "answerable": False}, {"question": "When?"}])
     assert [one.question for one in question_set(project.store, own)] == ["How?", "When?", "Why?"]

@@ -10,7 +10,11 @@ from rag_runtime import Passage
 
 TEXTS = {"x/a.txt": "aaaa bbbb. The ﬁrst well-\nknown rule. cccc. aaaa bbbb.", "b.pdf": "dddd eeee"}
 LOCATOR = Locator(
-    SimpleNamespace(text=TEXTS.get, documents=lambda: [SimpleNamespace(document=name, metadata={}) for name in TEXTS])
+    SimpleNamespace(
+        text=TEXTS.get,
+        manifest=SimpleNamespace(contents=SimpleNamespace(sources={})),
+        documents=lambda: [SimpleNamespace(document=name, metadata={}) for name in TEXTS],
+    )
 )
 
 

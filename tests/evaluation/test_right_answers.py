@@ -31,6 +31,11 @@ OTHER = "No member may hold more than 800 shares."
         ({"keywords": ["25", "four"]}, [SHARES], True),
         ({"wrong": {"document": DOCUMENT, "quote": OTHER}}, [OTHER], False),
         ({"wrong": {"document": DOCUMENT, "quote": OTHER}}, [OTHER, SHARES], None),
+        ({"evidence": {"quote": f"{SHARES} {OTHER}"}, "wrong": {"quote": OTHER}}, [OTHER], False),
+        ({"evidence": {"quote": f"{SHARES} {OTHER}"}, "wrong": {"quote": OTHER}}, [SHARES], True),
+        ({"evidence": {"document": "before/it-moved.md", "quote": SHARES}}, [SHARES], True),
+        ({"evidence": {"document": DOCUMENT, "quote": "Shares cost £9."}, "labelled_by": "mark"}, [SHARES], None),
+        ({"labelled_by": "mark"}, [], False),
         ({}, [SHARES], None),
     ],
 )

@@ -144,7 +144,7 @@ def test_a_reader_keeps_indexes_in_memory_until_they_are_replaced(large, monkeyp
         large.write(**files)
         large.index()
         assert reader.search(ANSWERABLE[0])
-        return reader._store.database.session
+        return reader._releases.store.database.session
 
     first = cache_after()
     assert cache_after(owls=OWLS) is first

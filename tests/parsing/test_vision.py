@@ -3,7 +3,7 @@ import pytest
 from rag_assets.parsing import image, pdf
 from rag_assets.parsing.contract import ParseOptions
 from rag_runtime import Settings
-from rag_runtime.answering.generation.providers import settings_for
+from rag_runtime.inference.api.providers import settings_for
 from rag_runtime.store.local_files import LocalFiles
 from tests.parsing.pdf_samples import BODY, Text, draw, encoded, lines, photograph, printed, table_row
 from tests.scripted_llm import Reply

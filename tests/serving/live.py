@@ -15,13 +15,14 @@ from rag_runtime.server.connections import ImpatientProtocol
 from rag_runtime.server.http_app import create_app
 from rag_runtime.server.service import Service
 from rag_runtime.server.settings import ServerSettings
+from rag_runtime.store.reader import Store
 
 QUESTION = "How much does a share cost?"
 PATIENCE = 120  # only so that a broken test ends
 
 
 def app_for(store, host="127.0.0.1"):
-    return create_app(Service(Index.open(store)), ServerSettings.load(), host)
+    return create_app(Service(Index.open(store)), Store(store), ServerSettings.load(), host)
 
 
 def client_for(store, host="127.0.0.1"):

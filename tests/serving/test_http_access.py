@@ -34,7 +34,7 @@ def test_any_other_address_needs_a_token_to_start(sample_store, monkeypatch, hos
     for binding in ("rag_assets.cli.serving.require_free_port", "uvicorn.run"):
         monkeypatch.setattr(binding, lambda *arguments, **options: pytest.fail("It went on to bind."))
     monkeypatch.setenv("RAG_SERVER_TOKEN", "")
-    with pytest.raises(RagError, match="Set RAG_SERVER_TOKEN"):
+    with pytest.raises(RagError, match="or RAG_SERVER_TOKEN"):
         serve(str(sample_store), host)
 
 

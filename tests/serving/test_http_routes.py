@@ -161,7 +161,7 @@ def test_schemathesis_finds_no_server_error(sample_store, monkeypatch):
     with listening(app_for(sample_store)) as client:
         schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
         operations = [result.ok() for result in schema.get_all_operations()]
-        assert len(operations) == 6
+        assert len(operations) == 8
         statuses = set()
         for operation in operations:
             modes = (

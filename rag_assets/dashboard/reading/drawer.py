@@ -15,7 +15,9 @@ from rag_assets.dashboard.visit import Drawer, Reading, Visit
 from rag_assets.evaluation.questions.marks import Exchange
 from rag_assets.evaluation.questions.question import Evidence
 from rag_runtime import Index, RagError
+from rag_runtime.document import pages_named
 from rag_runtime.sentences import Span
+from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import HEADING_SEPARATOR
 
 PASSAGES_OFFERED = 10
@@ -26,30 +28,30 @@ def drawer(visit: Visit) -> None:
     if visit.drawer:
         title = "Where is the answer?" if visit.drawer.is_pointing else "Source"
         opened = st.dialog(title, width="medium", position="right", on_dismiss=partial(close_drawer, visit))
-        opened(_content)(visit.index, visit.drawer)
+        opened(_content)(visit.store, visit.index, visit.drawer)
 
 
-def _content(index: Index, state: Drawer) -> None:
+def _content(store: Store, index: Index, state: Drawer) -> None:
     if state.is_pointing:
         show("pointing", exchange=state.exchange, is_reading=bool(state.reading))
     if state.problem:
         show("notice", text=state.problem, kind="error")
     with errors_shown():
         if reading := state.reading:
-            index.with_release(lambda pinned: _read(pinned, state, reading))
+            index.with_release(lambda pinned: _read(store, pinned, state, reading))
         elif exchange := state.exchange:
             _search(index, state, exchange)
 
 
-def _read(index: Index, state: Drawer, reading: Reading) -> None:
+def _read(store: Store, index: Index, state: Drawer, reading: Reading) -> None:
     document, parsed = index.document(reading.document), index.parsed(reading.document)
     if document.sha256 != reading.sha256:
         raise RagError("This document has changed since you opened it. Open it again.")
-    numbers, file_format = parsed.pages_of(*reading.shown), document.metadata["format"]
+    numbers, file_format = surroundings.pages_in(parsed, reading.shown), document.metadata["format"]
     pages, page_problem = list[Page](), ""
     if file_format == "pdf" and not state.is_pointing:
         try:
-            pages = drawn_pages(index, reading.document, numbers[:MOST_PAGES_DRAWN], reading.quotes)
+            pages = drawn_pages(store, index, reading.document, numbers[:MOST_PAGES_DRAWN], reading.quotes)
         except RagError as error:
             page_problem = str(error)
     tags: list[Tag] = [(*quote, QUOTE) for quote in reading.quotes]
@@ -57,7 +59,7 @@ def _read(index: Index, state: Drawer, reading: Reading) -> None:
         tags.append(
             (reading.focus, reading.focus + 1, Markup('<span data-scroll="{}">{{}}</span>').format(reading.shown))
         )
-    place = surroundings.pages_named(numbers, file_format)
+    place = pages_named(numbers, file_format)
     show(
         "reading",
         reading=reading,

@@ -6,12 +6,13 @@ import unicodedata
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pymupdf
 
+from rag_assets.sources.contract import UnreachableError, open_source
 from rag_runtime import Index, RagError
 from rag_runtime.document import CELL_SEPARATOR, Box
+from rag_runtime.store.reader import Store
 
 Rectangle = tuple[float, float, float, float]
 
@@ -27,8 +28,10 @@ class Page:
     highlights: list[Rectangle]  # as shares of the page's width and height
 
 
-def drawn_pages(index: Index, document: str, numbers: Sequence[int], quotes: Sequence[tuple[int, int]]) -> list[Page]:
-    data, text = _indexed_file(index, document), index.text(document)
+def drawn_pages(
+    store: Store, index: Index, document: str, numbers: Sequence[int], quotes: Sequence[tuple[int, int]]
+) -> list[Page]:
+    data, text = _indexed_file(store, index, document), index.text(document)
     lines = [(box, *quote) for quote in quotes for box in index.boxes(document, *quote)]
     pages = []
     try:
@@ -75,10 +78,11 @@ def _glyphs(page: pymupdf.Page) -> list[Rectangle]:
     return [tuple(pymupdf.Rect(one["bbox"]) * turn) for one in characters if one["c"].strip()]
 
 
-def _indexed_file(index: Index, document: str) -> bytes:
+def _indexed_file(store: Store, index: Index, document: str) -> bytes:
     try:
-        data = Path(index.manifest.contents.folder, document).read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+        location, name = store.release(index.release).contents.origin(document)  # a reader's manifest has no locations
+        data = open_source(location).read(name)
+    except (FileNotFoundError, NotADirectoryError, UnreachableError):
         raise RagError("The page is not shown: the file is not on this machine, or it has moved.") from None
     except OSError as error:
         raise RagError(f"The page is not shown: the file cannot be read ({error.strerror}).") from None

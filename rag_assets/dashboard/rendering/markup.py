@@ -15,7 +15,6 @@ import streamlit as st
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from rag_assets.browsing.surroundings import place_of
 from rag_runtime import RagError, Settings
 from rag_runtime.file_names import printable
 from rag_runtime.store.reader import Store
@@ -45,7 +44,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"action": action, "counted": counted, "place_of": place_of, "printable": printable}
+_TEMPLATES.globals |= {"action": action, "counted": counted, "printable": printable}
 
 
 def rendered(template: str, **values: Any) -> str:

@@ -17,7 +17,8 @@ def ask_tab(visit: Visit) -> None:
     index = visit.index
 
     def take_question() -> None:
-        visit.pending, visit.failure = st.session_state["question"], None
+        visit.failure = None
+        visit.pending.append(st.session_state["question"])
 
     with st.bottom, st.container(key="asking"):
         st.chat_input("Ask a question", key="question", on_submit=take_question)
@@ -30,11 +31,15 @@ def ask_tab(visit: Visit) -> None:
             show("welcome", documents=index.manifest.contents.indexed)
         for exchange in visit.exchanges:
             st.html(_exchange(visit, exchange))
-        last = st.empty()
-        if visit.pending and (new := _answer(visit, visit.pending, options, last)):
-            last.html(_exchange(visit, new))
+        while visit.pending:
+            slot = st.empty()
+            new = _answer(visit, visit.pending[0], options, slot)
+            if new:
+                slot.html(_exchange(visit, new))
+            else:
+                slot.empty()
         if visit.failure:
-            last.html(rendered("failure", **dict(zip(("question", "reason", "passages"), visit.failure, strict=True))))
+            show("failure", **dict(zip(("question", "reason", "passages"), visit.failure, strict=True)))
 
 
 def _answer(visit: Visit, question: str, options: dict[str, Any], slot: Any) -> Exchange | None:
@@ -53,7 +58,7 @@ def _answer(visit: Visit, question: str, options: dict[str, Any], slot: Any) -> 
         visit.exchanges.append(exchange)
     except RagError as error:
         visit.failure = question, str(error), error.passages if isinstance(error, LlmError) else []
-    visit.pending = None
+    visit.pending = visit.pending[1:]
     return exchange
 
 

@@ -1,6 +1,7 @@
 """The Evaluation tab: right and wrong answers, the misses, and the charts of the last evaluation."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from rag_assets.dashboard.rendering.markup import aside, counted, next_step, sho
 from rag_assets.evaluation.questions.marks import Marks
 from rag_assets.evaluation.report.files import DATA
 from rag_assets.evaluation.report.staleness import staleness
+from rag_runtime.store.access import may_read
 from rag_runtime.store.reader import Store
 
 MISSES_A_STEP = 100
@@ -32,6 +34,17 @@ def evaluation_tab(store: Store) -> None:
         next_step("The report is damaged, or from another version. Write it again:", "rag evaluate QUESTIONS", store)
     if marks.exists():
         aside(f"Marks are kept in {marks}. Each `rag evaluate` reads them, and with --promote tunes the store on them.")
+
+
+def report_is_open_to(store: Store, names: Collection[str]) -> bool:
+    """Under rules, a report on other documents than those served is not: one may have been closed since."""
+    report, pointer = _parsed(store.files.read(DATA) or b""), store.pointer()
+    if report is None:
+        return True
+    if not may_read(names, frozenset(map(frozenset, report.get("readers", ())))):
+        return False
+    contents = store.release(pointer.current).contents if pointer else None
+    return not (contents and contents.access) or report.get("basis", {}).get("documents") == contents.snapshot
 
 
 def _parsed(data: bytes) -> dict[str, Any] | None:

@@ -15,6 +15,8 @@ from rag_runtime.errors import QueryError
 from rag_runtime.retrieval.filters import Fields
 from rag_runtime.sentences import Span
 
+TELLING_LETTERS = 20  # a quote of this length is looked for everywhere if its document is gone
+
 
 class Letters:
     """Holds a text as only its letters and digits, in lower case, and the way back to its offsets."""
@@ -71,9 +73,11 @@ class Locator:
         self._fields = Fields([document.metadata for document in documents])
         self._exact = set(self._paths)
         self._by_name: dict[str, list[str]] = defaultdict(list)
+        has_sources = bool(index.manifest.contents.sources)
         for path in self._paths:
             pure = PurePosixPath(_comparable(path))
-            for name in {str(pure), pure.name, pure.stem, str(pure.with_suffix(""))}:
+            within = str(pure).partition("/")[2] if has_sources else str(pure)  # as it was before a second source came
+            for name in {str(pure), within, pure.name, pure.stem, str(pure.with_suffix(""))}:
                 self._by_name[name].append(path)
 
     def locate(self, question: Question) -> tuple[list[Located], list[Problem]]:
@@ -93,7 +97,7 @@ class Locator:
         """Returns None if its labels are gone from the documents. If its history's are, the earlier replies go."""
         if self.find([*question.evidence, *question.wrong])[1]:
             return None
-        if self._exact.issuperset(question.history_from):
+        if all(self._documents(Evidence(document=name)) for name in question.history_from):
             return question
         return question.model_copy(
             update={"history": [(asked, "") for asked, _ in question.history], "history_from": []}
@@ -103,13 +107,14 @@ class Locator:
         located, reasons = [], []
         for evidence in labels:
             documents = self._documents(evidence)
+            has_moved = not documents and len(Letters(evidence.quote or "").text) >= TELLING_LETTERS
             places = [
                 (document, span)
-                for document in (documents if evidence.document else self._paths)
+                for document in (documents if evidence.document and not has_moved else self._paths)
                 if evidence.quote
                 for span in self.letters(document).occurrences(evidence.quote)
             ]
-            if not evidence.document:
+            if has_moved or not evidence.document:
                 documents = sorted({document for document, _ in places})
             if evidence.document and not documents:
                 several = len(self._by_name.get(_comparable(evidence.document), ())) > 1

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
-from rag_assets.evaluation.questions.question import Evidence, Question
+from rag_assets.evaluation.questions.question import MARK, Evidence, Question
 from rag_assets.fingerprints import fingerprint
 from rag_assets.sources.permissions import mode_of_extracts
 from rag_runtime import Answer, RagError
@@ -24,7 +24,6 @@ from rag_runtime.store.local_files import replace_file
 from rag_runtime.store.reader import Store
 
 Mark = Literal["right", "wrong", "not_in_documents"]
-LABELLER = "mark"
 LOCK_SECONDS = 30
 
 
@@ -57,9 +56,13 @@ class Marks:
         default = store.folder or user_data_path("rag-assets") / "marks" / fingerprint(str(store))
         self.path = Path(MarkSettings.load().marks or default / "marks.jsonl").expanduser().resolve()
 
-    def record(self, exchange: Exchange, mark: Mark | None, pointed_at: Sequence[Evidence] = ()) -> None:
-        """Puts the mark in the place of any earlier one on that very reply. None takes it back."""
-        line = [_line(exchange, mark, pointed_at)] if mark else []
+    def record(self, exchange: Exchange, mark: Mark | None, pointed_at: Sequence[Evidence] | None = None) -> None:
+        """Puts the mark in the place of any earlier one on that very reply. None takes it back.
+
+        What was pointed at is remembered, so that a stray click on another mark does not lose it.
+        """
+        pointed_at = exchange.pointed_at if pointed_at is None else pointed_at
+        line = [_line(exchange, mark, pointed_at if mark == "wrong" else ())] if mark else []
         self._change(lambda lines: [one for one in lines if _fields(one).get("id") != exchange.id] + line)
         exchange.mark, exchange.pointed_at = mark, list(pointed_at)
 
@@ -75,7 +78,7 @@ class Marks:
                 question = Question.model_validate(fields)
             except ValueError:
                 return [line]
-            if question.labelled_by != LABELLER or (left := reduced(question)) == question:
+            if question.labelled_by != MARK or (left := reduced(question)) == question:
                 return [line]
             return [_json(fields | left.model_dump(include={"history", "history_from"}))] if left else []
 
@@ -106,6 +109,19 @@ class Marks:
         return len(after) - len(before)
 
 
+def merged(marks: Sequence[Question]) -> list[Question]:
+    """Joins the marks on one question into one. Where two disagree, the later one holds."""
+    latest: dict[str, Question] = {}
+    for mark in marks:
+        key = fingerprint(" ".join(mark.question.casefold().split()), mark.history, mark.where)
+        if (earlier := latest.get(key)) and mark.answerable:
+            evidence = [one for one in earlier.evidence if one not in mark.wrong] + mark.evidence
+            wrong = [one for one in earlier.wrong if one not in mark.evidence] + mark.wrong
+            mark = mark.model_copy(update={"evidence": [*dict.fromkeys(evidence)], "wrong": [*dict.fromkeys(wrong)]})
+        latest[key] = mark
+    return list(latest.values())
+
+
 def _fields(line: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(fields := json.loads(line), dict):
@@ -127,7 +143,7 @@ def _line(exchange: Exchange, mark: Mark, pointed_at: Sequence[Evidence]) -> str
         history=history_of(earlier),
         history_from=sorted({cited.passage.document for one in earlier for cited in one.answer.citations}),
         where=dict(exchange.where) if exchange.where else None,
-        labelled_by=LABELLER,
+        labelled_by=MARK,
     )
     when = datetime.now(UTC).isoformat(timespec="seconds")
     return _json(question.model_dump(exclude_defaults=True) | {"mark": mark, "marked": when})

@@ -9,6 +9,8 @@ from rag_assets.conditions import parse_conditions
 from rag_runtime.errors import RagError
 from rag_runtime.retrieval.search import LONGEST_QUESTION
 
+MARK = "mark"  # the `labelled_by` of a question that comes from a mark on a reply
+
 
 class _Labels(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True)

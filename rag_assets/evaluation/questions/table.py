@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from rag_assets.evaluation.questions.files import read_questions
-from rag_assets.evaluation.questions.marks import Marks
+from rag_assets.evaluation.questions.marks import Marks, merged
 from rag_assets.evaluation.questions.question import Question
 from rag_assets.fingerprints import fingerprint, row_id
 from rag_assets.settings import EvaluationSettings
@@ -28,19 +28,24 @@ def question_path(store: Store, given: str | None) -> Path:
     if not name and state.finished(ROLE):  # the default must not take the place of the user's set
         raise RagError("The store has lost its note of the question set's file. Name it: `rag evaluate QUESTIONS`.")
     marks = Marks(store).path
-    return Path(name or (marks if marks.exists() else DEFAULT_QUESTIONS)).expanduser().resolve()
+    return Path(name or (marks if _has_lines(marks) else DEFAULT_QUESTIONS)).expanduser().resolve()
 
 
 def question_set(store: Store, path: Path) -> list[Question]:
     """Returns the file's questions and the store's marks. A mark that only repeats a question is left out."""
-    marks = Marks(store).path
-    questions = [] if path == marks else read_questions(path)
+    file = Marks(store).path
+    questions = [] if path == file else read_questions(path)
+    marks = read_questions(file, may_be_empty=bool(questions)) if path == file or file.exists() else []
     names, known = {one.id for one in questions}, {fingerprint(one.labels()) for one in questions}
-    for mark in read_questions(marks, may_be_empty=bool(questions)) if path == marks or marks.exists() else ():
-        if (labels := fingerprint(mark.labels())) not in known:
-            known.add(labels)
-            questions.append(mark.model_copy(update={"id": f"marks-{mark.id}"}) if mark.id in names else mark)
-    return questions
+    return questions + [
+        mark.model_copy(update={"id": f"marks-{mark.id}"}) if mark.id in names else mark
+        for mark in merged(marks)
+        if fingerprint(mark.labels()) not in known
+    ]
+
+
+def _has_lines(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def has_no_questions(writer: Writer, given: str | None) -> bool:

@@ -19,6 +19,7 @@ from rag_assets.settings import EvaluationSettings
 from rag_assets.writing.locks.holding import require_held
 from rag_assets.writing.writer import Writer
 from rag_runtime.file_names import printable
+from rag_runtime.store.access import as_exception, requirements
 from rag_runtime.store.reader import REPORTS, Store
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -36,9 +37,17 @@ def export(store: Store, report: Report) -> str:
     require_no_foreign_report(store.files)
     store.files.write(f"{REPORTS}/cells.csv", _csv(cells))
     store.files.write(f"{REPORTS}/questions.csv", _csv(questions))
-    store.files.write(DATA, json.dumps(data | {"questions": questions}).encode())
+    store.files.write(DATA, json.dumps(data | {"questions": questions, "readers": _readers(report)}).encode())
     store.files.write(PAGE, _page(report, data).encode(errors="replace"))
     return store.files.address(PAGE)
+
+
+def _readers(report: Report) -> list[tuple[str, ...]]:
+    """Returns the lists from each of which someone needs a name, to read all that the report was measured on."""
+    access, documents = report.release.contents.access, report.headline.cell.index.documents
+    return (
+        as_exception(frozenset().union(*(requirements(access, one.document) for one in documents()))) if access else []
+    )
 
 
 def _question_rows(report: Report) -> Iterable[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from rag_assets.evaluation.questions.marks import LABELLER
+from rag_assets.evaluation.questions.question import MARK
 from rag_assets.evaluation.report.fitting import ANSWERED, threshold_settings
 from rag_assets.evaluation.report.misses import STEPS
 from rag_assets.evaluation.report.report import Report
@@ -43,7 +43,7 @@ def findings(report: Report) -> list[str]:
         sentences.append(f"Measurements that failed, and are in no mean: {failed}. Another run tries them again.")
     if labelled := sum(question.labelled_by == "model" for question in report.questions):
         sentences.append(f"{labelled} of the {len(report.questions)} questions are model-labelled.")
-    if marked := sum(question.labelled_by == LABELLER for question in report.questions):
+    if marked := sum(question.labelled_by == MARK for question in report.questions):
         sentences.append(f"{marked} of the {len(report.questions)} questions come from marks on replies.")
     return sentences
 

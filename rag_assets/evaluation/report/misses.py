@@ -66,4 +66,4 @@ def _expected(question: Question) -> list[str]:
     for one in question.evidence:
         place = printable(one.document or "Any document") + f", page {one.page}" * bool(one.page)
         expected.append(f"{place}: {' '.join(one.quote.split())}" if one.quote else place)
-    return expected or question.keywords
+    return expected or question.keywords or ["Another reply than this."]

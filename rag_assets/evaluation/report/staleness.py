@@ -15,7 +15,18 @@ from rag_runtime.store.reader import Store
 
 _NOTICE = re.compile(r'(<p id="stale" role="alert">)[^<]*')
 # These change no cell's figures, or are named apart.
-_LEFT_OUT = ("docs", "chunker", "chunkers", "retriever", "share_with", "verifier", "embedder", "reranker", "splade")
+_LEFT_OUT = (
+    "docs",
+    "sources",
+    "chunker",
+    "chunkers",
+    "retriever",
+    "share_with",
+    "verifier",
+    "embedder",
+    "reranker",
+    "splade",
+)
 _ASKING = {"llm", "prompt", "context_chars", "passages", "candidates", "rrf_k", "fusion_weight", "sparse_side"}
 
 

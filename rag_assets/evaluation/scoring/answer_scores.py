@@ -14,10 +14,10 @@ from rag_assets.evaluation.scoring.metrics import metrics_of, scores_of
 from rag_assets.evaluation.scoring.rows import Result
 from rag_assets.fingerprints import fingerprint, row_id
 from rag_assets.settings import EvaluationSettings
-from rag_runtime.answering.generation.providers import settings_for
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.answering.replies import without_notes
-from rag_runtime.inference.embedder import OnnxEmbedder
+from rag_runtime.inference.api.providers import settings_for
+from rag_runtime.inference.loading import load_model
 from rag_runtime.inference.roles import Embedder
 from rag_runtime.settings import Settings
 
@@ -77,7 +77,7 @@ def score_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
     }
 
     def compute(missing: dict[int, Task]) -> Iterator[Result]:
-        embedder = OnnxEmbedder(cell.release.contents.embedder, cell.store.model_file, cell.settings.device)
+        embedder = load_model("embedder", cell.release.contents.embedder, cell.store, cell.settings.device)
         yield from (_unjudged(cell, key, task, embedder) for key, task in missing.items() if task.metric == UNJUDGED)
         if judged := {key: task for key, task in missing.items() if task.metric != UNJUDGED}:
             yield from _judged(cell, judged, embedder)

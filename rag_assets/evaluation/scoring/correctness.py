@@ -9,7 +9,7 @@ from typing import Any
 import regex
 
 from rag_assets.evaluation.questions.locating import Letters, Located, Locator
-from rag_assets.evaluation.questions.question import Question
+from rag_assets.evaluation.questions.question import MARK, Question
 
 Excerpt = Mapping[str, Any]  # a passage or a quote as it is stored, with its `document`, `text` and `pages`
 
@@ -46,13 +46,20 @@ class Labels:
 
     def accept(self, text: str, quotes: Sequence[Excerpt]) -> bool | None:
         """Returns whether a reply is right, or None if the labels cannot tell."""
-        read = _first_characters(quotes)
+        read, is_mark = _first_characters(quotes), self._question.labelled_by == MARK
+        if is_mark and self.evidence and not any(item.places for item in self.evidence):
+            return None  # the text that was marked has been edited since, which says nothing of today's reply
         if self.evidence:
-            return any(map(self.are_met_by, read))
+            # A passage that was pointed at may hold the very sentence that was rejected.
+            rejected = [Letters(one.quote).text for one in self._question.wrong if one.quote]
+            others = (
+                one for one, whole in zip(read, quotes, strict=False) if Letters(whole["text"]).text not in rejected
+            )
+            return any(map(self.are_met_by, others))
         if self._phrases:
             return self._are_said_in(text[:CHARACTERS_READ])
         wrong = self._locator.find(self._question.wrong)[0]
-        is_known_wrong = wrong and all(any(_is_at(quote, item) for item in wrong) for quote in read)
+        is_known_wrong = (wrong or is_mark) and all(any(_is_at(quote, item) for item in wrong) for quote in read)
         return False if is_known_wrong else None
 
     def _are_said_in(self, text: str) -> bool:

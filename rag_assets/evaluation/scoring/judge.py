@@ -13,7 +13,7 @@ from rag_assets.settings import EvaluationSettings
 from rag_runtime import LlmError, Settings
 from rag_runtime.answering.generation.json_replies import object_in
 from rag_runtime.answering.generation.llm import Llm
-from rag_runtime.answering.generation.providers import settings_for
+from rag_runtime.inference.api.providers import settings_for
 from rag_runtime.inference.roles import Embedder
 
 RATE_LIMIT_ATTEMPTS = 6

@@ -12,7 +12,7 @@ _SOURCES = (
     "rag_assets/workers/**/*.py",
     "rag_assets/parsing/**/*.py",
     "rag_runtime/document.py",
-    "rag_runtime/inference/*.py",
+    "rag_runtime/inference/**/*.py",
 )
 _LIBRARIES = (
     *("beautifulsoup4", "chardet", "cssselect2", "docling-core", "docling-slim", "docutils", "lxml", "markdown-it-py"),

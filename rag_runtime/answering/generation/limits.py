@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from rag_runtime.answering.generation.providers import Route
+from rag_runtime.inference.api.providers import Route
 from rag_runtime.settings import Settings
 
 Messages = list[dict[str, Any]]

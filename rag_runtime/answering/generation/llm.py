@@ -1,21 +1,18 @@
 """Calls an LLM through litellm, with bounded retries and errors that hold no key."""
 
-import os
 import re
 import time
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import urlsplit
 
 from rag_runtime.answering.generation.limits import Limits, Messages
-from rag_runtime.answering.generation.providers import NO_KEY, cost_of, route_for
 from rag_runtime.answering.generation.thinking import spoken, spoken_so_far
 from rag_runtime.errors import LlmError, LlmTimeoutError
+from rag_runtime.inference.api.failures import redacted, retry_after
+from rag_runtime.inference.api.providers import NO_KEY, cost_of, route_for
 from rag_runtime.results import Usage
 from rag_runtime.settings import Settings
 
@@ -23,8 +20,6 @@ ATTEMPTS = 3
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
 MOST_ADAPTATIONS = 4
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
-_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
 class ContextTooLongError(LlmError):
@@ -167,7 +162,7 @@ class Llm:
 
     def explain(self, error: Exception) -> tuple[LlmError, bool]:
         """The error to show, and whether another try could help."""
-        known, detail = self._litellm, self._redacted(str(error))
+        known, detail = self._litellm, redacted(str(error), self._route)
         status = getattr(error, "status_code", None)
         subject = f"The LLM {self.model}"
         if isinstance(error, _BadReplyError):
@@ -187,27 +182,3 @@ class Llm:
             return LlmError(f"{subject} broke off its reply. Ask again. ({detail})"), True
         remedy = "Check the model's name, RAG_LLM_BASE_URL, and that the server is up"
         return LlmError(f"{subject} failed. {remedy}. ({detail})"), status is None or status >= 500
-
-    def _redacted(self, message: str) -> str:
-        secrets = [value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name) and len(value) > 7]
-        secrets += [self._route.key or "", urlsplit(self._route.base_url or "").password or ""]
-        for secret in sorted(set(secrets) - {"", NO_KEY}, key=len, reverse=True):
-            message = message.replace(secret, "***")
-        return " ".join(message.partition("Traceback")[0].split())[:300]
-
-
-def retry_after(error: Exception) -> float | None:
-    """Returns the seconds that the server asks for: in a header or, from Gemini, in the error's body."""
-    if delay := _RETRY_DELAY.search(str(error)):
-        return float(delay[1])
-    headers = getattr(error, "litellm_response_headers", None) or getattr(
-        getattr(error, "response", None), "headers", {}
-    )
-    value = headers.get("retry-after", "")
-    try:
-        seconds = (
-            float(value) if value[:1].isdigit() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-        )
-    except (ValueError, TypeError):
-        return None
-    return max(0.0, seconds)

@@ -1,4 +1,4 @@
-"""Works out where a call to an LLM goes, with which key, and what it costs. Nothing here calls a server."""
+"""Works out where a call to a model goes, with which key, and what it costs. Nothing here calls a server."""
 
 import os
 import re
@@ -26,6 +26,7 @@ _DOMAINS = {
     "azure": _AZURE,
     "azure_ai": _AZURE,
     "bedrock": ("amazonaws.com", "api.aws"),
+    "cohere": ("cohere.com", "cohere.ai"),
     "cohere_chat": ("cohere.com", "cohere.ai"),
     "huggingface": ("huggingface.co", "huggingface.cloud"),
     "ollama": ("ollama.com",),
@@ -33,7 +34,7 @@ _DOMAINS = {
     "openrouter": ("openrouter.ai",),
 }
 # These have no address but the user's, so their own variable is meant for it.
-_SELF_HOSTED = ("hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "openai_like", "xinference")
+_SELF_HOSTED = ("hosted_vllm", "infinity", "litellm_proxy", "llamafile", "lm_studio", "openai_like", "xinference")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def route_for(model: str, settings: Settings) -> Route:
     try:
         name, provider, own_key, own_url = litellm.get_llm_provider(model)
     except litellm.BadRequestError:
-        raise LlmError(f"The LLM {model} has no known provider. Name it like openai/{model}.") from None
+        raise LlmError(f"The model {model} has no known provider. Name it like openai/{model}.") from None
     own_key = own_key or os.environ.get(f"{provider.upper()}_API_KEY")
     if base_url and provider not in _SELF_HOSTED and not _is_own_address(base_url, provider, own_url):
         if provider == "vertex_ai":  # litellm sends Google's token whatever key it is given

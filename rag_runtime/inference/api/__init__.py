@@ -1,0 +1,1 @@
+"""Calls models that run behind an API, through litellm."""
