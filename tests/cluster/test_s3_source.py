@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
+import boto3
 import pytest
 
 from rag_assets.releases.changes import pending
@@ -17,15 +18,17 @@ from tests.project import BREAD, OWLS, TIDES
 
 @pytest.fixture
 def bucket(s3_server, s3_store, s3_proxy):
+    client = boto3.client("s3", endpoint_url=s3_server.url)  # which waits out the pause of a server that is new
+
     class Bucket:
         prefix = s3_store.removeprefix(f"s3://{BUCKET}/").replace("/store", "/team wiki")
         url = f"s3://{BUCKET}/{prefix}"
 
         def put(self, name, text):
-            s3_server.client.put_object(Bucket=BUCKET, Key=f"{self.prefix}/{name}", Body=text.encode())
+            client.put_object(Bucket=BUCKET, Key=f"{self.prefix}/{name}", Body=text.encode())
 
         def delete(self, name):
-            s3_server.client.delete_object(Bucket=BUCKET, Key=f"{self.prefix}/{name}")
+            client.delete_object(Bucket=BUCKET, Key=f"{self.prefix}/{name}")
 
         def downloads(self):
             paths = [unquote(one.path) for one in s3_proxy.requests if one.method == "GET" and "?" not in one.path]
@@ -39,12 +42,12 @@ def test_a_bucket_is_listed_in_pages_and_only_changed_objects_are_downloaded(pro
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     project.write(owls=OWLS)
     for number in range(1005):
-        bucket.put(f"ignored/{number}.txt", "x")
+        bucket.put(f"ignored/{number}.txt", "Left out.")
     files = {
         "z/brot & süß.txt": BREAD,
         "z/tides.md": TIDES,
         "z/tides.md.metadata.json": '{"year": 2024}',
-        "z/song.mp3": "x",
+        "z/song.mp3": "No text.",
     }
     for name, text in (files | {".ragignore": "ignored/", ".ragaccess": "*.md *\n*.txt bakers", "z/": ""}).items():
         bucket.put(name, text)

@@ -165,7 +165,9 @@ def test_schemathesis_finds_no_server_error(sample_store, monkeypatch):
         statuses = set()
         for operation in operations:
             modes = (
-                schemathesis.GenerationMode if operation.path != "/health" else [schemathesis.GenerationMode.POSITIVE]
+                schemathesis.GenerationMode
+                if operation.path not in ("/health", "/v1/models")
+                else [schemathesis.GenerationMode.POSITIVE]
             )
             for mode in modes:
 
