@@ -70,9 +70,9 @@ class Index:
         return Index(self._releases, self.settings, (*self._readers, own))
 
     @property
-    def is_restricted(self) -> bool:
-        """Whether the release has any file that this index does not show."""
-        return self._read(lambda snapshot: isinstance(snapshot, View))
+    def restricted_to(self) -> list[str] | None:
+        """The reader's names, or None if this index shows every file of the release."""
+        return sorted(self._readers[-1]) if self._read(lambda snapshot: isinstance(snapshot, View)) else None
 
     @property
     def release(self) -> str:

@@ -123,7 +123,9 @@ class Conversation:
         else:
             show_answer(stream)
             print(flush=True)
-        self._exchanges.append(Exchange(question, stream.answer, self.where, tuple(self._exchanges)))
+        self._exchanges.append(
+            Exchange(question, stream.answer, self.where, tuple(self._exchanges), self._index.restricted_to)
+        )
         self._reading = None
 
     def _passage(self, number: str) -> Passage:

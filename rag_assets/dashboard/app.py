@@ -106,7 +106,7 @@ def _may_read_reports(store: Store, caller: Caller) -> bool:
     if caller.reads_all:
         return True
     visit = _visit(store, caller)
-    return not (visit and visit.index.is_restricted) and report_is_open_to(store, caller.names)
+    return not (visit and visit.index.restricted_to is not None) and report_is_open_to(store, caller.names)
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ class RunPlan:
     run: RunSettings
     served: Release | None
     known_folder: str | None
+    known_sources: dict[str, str]
     given: dict[str, Any]  # the settings that came from flags or the environment
     overrides: list[str]  # those of them that differ from what the store remembers, in words
 
@@ -73,6 +74,10 @@ def plan(request: Request) -> RunPlan:
         remembered = state.last_run.settings
     elif state.listing:
         remembered = as_settings(state.listing.sources or {"": state.listing.folder})
+    if state.last_run and (remembered.get("sources") or state.last_run.settings.get("sources")):
+        remembered = remembered | {
+            name: state.last_run.settings.get(name, []) for name in ("docs", "sources")
+        }  # a rollback keeps them
     if remembered.get("encodings") == ["cp1252"]:  # stores of the first release hold this without anyone's asking
         remembered = remembered | {"encodings": []}
 
@@ -80,6 +85,7 @@ def plan(request: Request) -> RunPlan:
         require_utf8(docs, "documents folder")
     given = BuildSettings.load(**request.settings).model_dump(mode="json", exclude_unset=True)
     given |= {name: _model_name(given[name]) for name in MODEL_ROLES if given.get(name)}
+    given = {name: value for name, value in given.items() if value or name != "sources"}
     given |= _sources(request, given, remembered, is_settled=bool(served or state.last_run))
     values = BuildSettings.model_construct().model_dump(mode="json")
     values |= {
@@ -114,7 +120,17 @@ def plan(request: Request) -> RunPlan:
             settings.model_copy(update=_as_fields(remembered | settings.model_dump(include={"docs", "sources"}))),
             [],
         )
-    return RunPlan(request, store, settings, run, served, remembered.get("docs"), given, overrides)
+    return RunPlan(
+        request,
+        store,
+        settings,
+        run,
+        served,
+        remembered.get("docs"),
+        BuildSettings.model_construct(**remembered).named_sources,
+        given,
+        overrides,
+    )
 
 
 def _sources(
@@ -174,7 +190,7 @@ def _shown(value: Any) -> str:
 
 def check_before_writing(build: RunPlan) -> None:
     """Raises for a bad setting, folder or model while the store is still untouched."""
-    if unknown := set(build.request.remove or ()) - set(build.served.contents.sources if build.served else ()):
+    if unknown := set(build.request.remove or ()) - build.known_sources.keys():
         raise RagError(f"The store has no source named {min(unknown)}. `rag status` lists those that it has.")
     checked_listing(build.store, build.served, build.settings, replace=build.request.replace)
     execution_providers(build.run.device)

@@ -18,7 +18,6 @@ def list_sources(
     *,
     follow_links: bool,
     may_be_away: Collection[str] = (),
-    may_be_empty: bool = True,
     last: Access | None = None,
 ) -> Listed:
     """Lists every source, with its name before its paths.
@@ -29,11 +28,9 @@ def list_sources(
     for name, location in locations.items():
         prefix = f"{name}/" if name else ""
         try:
-            own, own_rules = _listed(location, store, follow_links)
-            if name in may_be_away and not may_be_empty and has_no_document(own):
-                raise UnreachableError(
-                    f"The source {location} is empty of documents. If they should go, pass --replace or --remove."
-                )
+            own, own_rules = _listed(name, location, store, follow_links)
+            if name in may_be_away and own_rules is None and has_no_document(own):  # rules show that it is mounted
+                raise UnreachableError(f"The source {location} is empty of documents. If they should go, use --remove.")
         except UnreachableError as error:
             if name not in may_be_away:
                 raise
@@ -42,9 +39,7 @@ def list_sources(
             getattr(whole, part).update({prefix + path: value for path, value in getattr(own, part).items()})
         whole.barriers |= own.barriers
         rules |= {} if own_rules is None else {name: own_rules}
-    away = tuple(name.rstrip("/") for name in whole.inaccessible)
-    kept = {name: names for name, names in last.exceptions.items() if name not in whole.files and name.startswith(away)}
-    whole.access = Access(rules=rules, exceptions=kept | _of_links(whole.links, locations, Access(rules=rules)))
+    whole.access = Access(rules=rules, exceptions=_of_links(whole.links, locations, Access(rules=rules)))
     return whole
 
 
@@ -53,13 +48,15 @@ def has_no_document(listed: Listed) -> bool:
     return not (listed.inaccessible or any(map(format_of, [*listed.files, *listed.skipped])))
 
 
-def _listed(location: str, store: str, follow_links: bool) -> tuple[Listed, list[Rule] | None]:
+def _listed(name: str, location: str, store: str, follow_links: bool) -> tuple[Listed, list[Rule] | None]:
     source = open_source(location)
     before = rule_file(source, location, ACCESS_FILE)
     listed = source.listed(FileSelection(source, location, store, follow_links=follow_links))
     # Saving a file often removes it for an instant, and a drive may be mounted in between.
     text = rule_file(source, location, ACCESS_FILE) if before is None else before
-    return listed, None if text is None else read_rules(text, f"{location}/{ACCESS_FILE}", listed.files)
+    return listed, None if text is None else read_rules(
+        text, f"{location}/{ACCESS_FILE}", [*listed.files, *listed.skipped], name
+    )
 
 
 def _of_links(links: dict[str, Path], locations: Locations, access: Access) -> dict[str, list[tuple[str, ...]]]:

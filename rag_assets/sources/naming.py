@@ -46,6 +46,8 @@ def chosen_locations(
         )
     names = {location: name for name, location in known.items()}
     for name, location in asked:
+        if name in known and names.get(location, name) != name:
+            raise RagError(f"{location} is already the source {names[location]}. To drop {name}, use --remove.")
         if name in known and names.get(known[name]) == name and not any(known[name] == other for _, other in asked):
             del names[known[name]]  # that source has moved
         names[location] = name or names.get(location, "")

@@ -1,5 +1,6 @@
 """Decides which of a source's files are wanted, by the same rules for every kind of source."""
 
+import re
 from collections.abc import Collection
 from unicodedata import normalize
 
@@ -15,6 +16,10 @@ from rag_runtime.file_names import printable
 
 IGNORE_FILE, ACCESS_FILE = ".ragignore", ".ragaccess"
 SIDECAR_SUFFIXES = (".metadata.json", ".metadata.yaml", ".metadata.yml")
+_MISNAMED = re.compile(r"\.?rag[-_]?access(\.txt|\.rtf)?", re.IGNORECASE)
+_NOT_AT_THE_TOP = (
+    f"It has a {ACCESS_FILE}, which is obeyed only at a source's top. Move its rules there, or make it a source."
+)
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -30,11 +35,12 @@ class FileSelection:
 
     def admits(self, name: str, neighbours: Collection[str], listed: Listed) -> bool:
         own = name.rstrip("/").rpartition("/")[2]
-        if own == ACCESS_FILE != name:
-            raise RagError(
-                f"{printable(f'{self._location}/{name}')} would not be obeyed, since it is not at its source's top. "
-                "Move its rules there, or index its folder as a source of its own."
-            )
+        folder = name.rstrip("/").removesuffix(own)
+        if not folder and ACCESS_FILE not in neighbours and _MISNAMED.fullmatch(own):
+            raise RagError(f"{printable(f'{self._location}/{name}')} would not be obeyed. Name it {ACCESS_FILE}.")
+        if folder and ACCESS_FILE in neighbours:
+            listed.skipped[folder] = _NOT_AT_THE_TOP
+            return False
         if own.startswith((".", "~$")) or own.lower() in _CLUTTER or name == self._store:
             return False
         # A Mac stores names with their accents apart from their letters.

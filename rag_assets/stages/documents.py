@@ -17,6 +17,7 @@ from rag_assets.sources.contract import Listed
 from rag_assets.sources.fetching import Files, files_of
 from rag_assets.sources.permissions import limit_readers
 from rag_assets.sources.scan import Hashes, Scan, scan
+from rag_assets.stages.access import settle_access
 from rag_assets.stages.document_rows import document_rows
 from rag_assets.stages.parsed import ParsedContents, is_due, is_final, parser_fingerprints
 from rag_assets.stages.removals import COMPARED, checked_listing, require_few_removals
@@ -27,7 +28,6 @@ from rag_assets.writing.locks.holding import require_held
 from rag_assets.writing.state import Listing
 from rag_assets.writing.writer import Writer
 from rag_runtime.errors import StoreReadError
-from rag_runtime.store.manifest import Access
 from rag_runtime.store.reader import Store
 from rag_runtime.store.schemas import DOCUMENTS
 
@@ -52,12 +52,13 @@ def _update(
     writer: Writer, settings: BuildSettings, workers: Workers, files: Files, *, rebuild: bool, replace: bool
 ) -> Work:
     found = _scanned(writer, settings, files, rebuild=rebuild, replace=replace)
-    writer.state.access = found.access
     scan_ids, listing, ref = _scan_ids(settings, found), writer.state.listing, writer.current("documents")
     if ref and listing and not rebuild and _is_current(writer, found, scan_ids, workers.parse_timeout):
         if not (replace or (writer.served and writer.served.contents.snapshot == ref.fingerprint)):  # after a rollback
             require_few_removals(writer, settings, writer.store.read(ref, COMPARED))
         listing.folder, listing.sources, listing.signature = settings.docs, settings.named_sources, found.signature
+        if found.access or writer.state.access:
+            settle_access(writer, found.access, writer.store.read(ref, ["document", "warnings"]))
         writer.save()
         return Work(ref)
 
@@ -87,6 +88,7 @@ def _update(
     contents.table.finish(snapshot)
     ref = table.finish(snapshot)
     retries = [row["retry_at"] for row in in_use] + [time.time() + ACCESS_RETRY_SECONDS] * bool(found.inaccessible)
+    settle_access(writer, found.access, rows)
     writer.state.listing = Listing(
         folder=settings.docs,
         sources=settings.named_sources,
@@ -105,9 +107,7 @@ def _update(
 def listing_is_current(writer: Writer, settings: BuildSettings, parse_timeout: float, *, replace: bool) -> bool:
     with files_of(settings.locations) as files:
         found = _scanned(writer, settings, files, rebuild=False, replace=replace)
-    return found.access == (writer.state.access or Access()) and _is_current(
-        writer, found, _scan_ids(settings, found), parse_timeout
-    )
+    return _is_current(writer, found, _scan_ids(settings, found), parse_timeout)
 
 
 def _scanned(writer: Writer, settings: BuildSettings, files: Files, *, rebuild: bool, replace: bool) -> Scan:

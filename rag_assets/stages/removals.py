@@ -27,14 +27,14 @@ FAILURES_SHOWN = 5
 def checked_listing(store: Store, served: Release | None, settings: BuildSettings, *, replace: bool) -> Listed:
     """Lists the sources, and raises if they are empty or are not the store's own."""
     before = served.contents if served else None
-    last = read_state(store).access
+    state = read_state(store)
+    known = {*(before.sources.items() if before else ()), *(state.listing.sources.items() if state.listing else ())}
     listed = list_sources(
         settings.locations,
         str(store),
         follow_links=settings.follow_links,
-        may_be_away=[name for name, _ in settings.named_sources.items() & before.sources.items()] if before else (),
-        may_be_empty=replace,
-        last=before.access if before and last is None else last,
+        may_be_away=[name for name, _ in settings.named_sources.items() & known],
+        last=before.access if before and state.access is None else state.access,
     )
     if before and before.indexed and has_no_document(listed) and not replace:
         raise RagError(
@@ -63,11 +63,16 @@ def require_few_removals(writer: Writer, settings: BuildSettings, rows: pa.Table
             f"None of the {len(rows):,} files in {places} can be indexed{loss}. Nothing was published. "
             f"Mend them, or pass --replace to publish an empty index.{_failures(rows)}"
         )
-    gone = _gone(writer, indexed)
+    held, gone = _held_and_gone(writer, indexed)
     names = writer.served.contents.sources.keys() - settings.named_sources.keys() if writer.served else ()
     lost = [name for name in gone if name.partition("/")[0] not in names]  # a source goes only if it was told to
     served = served and served - (len(gone) - len(lost))
     count = max(len(lost), (served or 0) - len(indexed))  # which is all there is to go by if the table is damaged
+    if writer.served and writer.served.contents.sources:  # a small source must not hide behind a large one
+        sizes, losses = (Counter(name.partition("/")[0] for name in part) for part in (held, lost))
+        for source in (source for source in losses if losses[source] > max(ORDINARY_LOSS, sizes[source] / 2)):
+            count, served, lost = losses[source], sizes[source], [one for one in lost if one.startswith(f"{source}/")]
+            break
     if served and count > max(ORDINARY_LOSS, served / 2):
         folders = Counter(name.partition("/")[0] for name in lost if "/" in name).most_common(1)
         where = "".join(f", {held:,} of them in {printable(name)}/" for name, held in folders)
@@ -78,13 +83,14 @@ def require_few_removals(writer: Writer, settings: BuildSettings, rows: pa.Table
         )
 
 
-def _gone(writer: Writer, indexed: pa.Table) -> list[str]:
-    """Returns the served documents that would go. One that was renamed or edited does not."""
+def _held_and_gone(writer: Writer, indexed: pa.Table) -> tuple[list[str], list[str]]:
+    """Returns the served documents, and those that would go. One that was renamed or edited does not."""
     with suppress(StoreReadError):  # which this run repairs
         if ref := writer.served_table("documents"):
+            held = _indexed(writer.store.read(ref, COMPARED))
             is_kept = pc.field("document").isin(indexed["document"]) | pc.field("sha256").isin(indexed["sha256"])
-            return list(_indexed(writer.store.read(ref, COMPARED)).filter(~is_kept)["document"].to_pylist())
-    return []
+            return held["document"].to_pylist(), held.filter(~is_kept)["document"].to_pylist()
+    return [], []
 
 
 def _indexed(rows: pa.Table) -> pa.Table:

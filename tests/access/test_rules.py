@@ -6,10 +6,12 @@ import pytest
 
 from rag_assets.releases.changes import pending
 from rag_assets.releases.plan import plan
+from rag_assets.sources import scan
 from rag_assets.sources.access_rules import read_rules
 from rag_runtime import RagError
 from rag_runtime.store.access import may_read, requirements
 from rag_runtime.store.manifest import Access
+from tests.evaluation.sets import measured, write_questions
 from tests.project import BREAD, OWLS, TIDES
 
 RULES = """
@@ -58,11 +60,17 @@ def test_the_last_match_decides_and_what_none_matches_is_closed(path, readers):
         "./hr hr",
         "hr/ hr;*",
         "hr/ # hr",
+        "wiki/payroll/ hr",
+        "Payroll/ hr",
+        "payroll: hr",
+        "“payroll/” hr",
+        '"plan [v2].md" hr',
+        "pay * hr",
     ],
 )
 def test_a_line_that_may_be_misread_is_named(line):
     with pytest.raises(RagError, match="f, line 2: "):
-        read_rules(f"* *\r\n{line}\r\n", "f", ["pay list.txt"])
+        read_rules(f"* *\r\n{line}\r\n", "f", ["pay list.txt", "payroll/a.md", "plan [v2].md"], "wiki")
 
 
 def test_new_rules_take_effect_with_no_work_and_bad_ones_open_nothing(project):
@@ -83,10 +91,42 @@ def test_new_rules_take_effect_with_no_work_and_bad_ones_open_nothing(project):
     with pytest.raises(RagError, match="cannot be read"):
         project.index()
     path.unlink()
-    project.put("inner/.ragaccess", "* hr")
-    with pytest.raises(RagError, match="not at its source's top"):
+    project.put(".ragaccess.txt", "* hr")
+    with pytest.raises(RagError, match="would not be obeyed"):
         project.index()
     assert (project.open().release, readable(project)) == (summary.release, [])
+
+
+def test_a_subfolder_with_rules_of_its_own_is_left_out(project):
+    project.write(owls=OWLS)
+    project.put("inner/.ragaccess", "* hr")
+    project.put("inner/deep/bread.txt", BREAD)
+    assert ([note.document for note in project.index().failures], project.documents()) == (["inner/"], ["owls.txt"])
+
+
+def test_the_kept_version_of_an_unreadable_file_is_not_opened_by_newer_rules(project, monkeypatch):
+    project.write(owls=OWLS, pay="The bonus is 9000.")
+    project.put(".ragaccess", "* *\npay.txt hr\n")
+    project.index()
+    project.write(pay="The bonus is withheld.")
+    project.put(".ragaccess", "* *\n")
+    with monkeypatch.context() as patch:
+        hash_file = scan.hash_file
+        patch.setattr(scan, "hash_file", lambda path: hash_file(path.parent if path.name == "pay.txt" else path))
+        for _ in range(2):
+            project.index()
+            assert (project.open().text("pay.txt"), readable(project)) == ("The bonus is 9000.", ["owls.txt"])
+    project.index()
+    assert readable(project) == ["owls.txt", "pay.txt"]
+
+
+def test_a_restricted_readers_mark_is_scored_on_what_they_may_read(project):
+    project.write(owls=OWLS, bread=BREAD)
+    project.put(".ragaccess", "owls.txt *\n")
+    project.index()
+    project.rag("chat", "--as", "eli", stdin="Why does sourdough bread rise?\n/missing\n")
+    write_questions(project, [{"question": "Why does sourdough bread rise?", "evidence": {"quote": "wild yeast"}}])
+    assert list(measured(project).headline.scores("answer_utility").values()) == [1, 1]
 
 
 def test_a_link_is_as_closed_as_the_file_that_it_leads_to(project):

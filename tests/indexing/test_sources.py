@@ -65,6 +65,19 @@ def test_a_source_that_is_away_keeps_its_documents_and_its_rules_and_holds_up_no
     assert (summary.warnings, summary.failures, summary.embedded) == ([], [], 0)
 
 
+def test_no_source_is_lost_to_a_stray_file_an_empty_list_or_a_rollback(project, wiki):
+    for number in range(9):
+        (wiki / f"{number}.txt").write_text(f"Note {number}.")
+    project.index()
+    project.index(sources=[str(project.docs), str(wiki)])
+    project.roll_back()
+    assert project.index(sources=[]).published and len(project.documents()) == 13
+    shutil.rmtree(project.docs)
+    project.write(readme="Mount the share here.")
+    with pytest.raises(RagError, match="would remove 3 of 3 documents, 3 of them in docs/"):
+        project.index()
+
+
 def test_a_new_source_must_be_there(project, wiki):
     project.index()
     with pytest.raises(RagError, match="does not exist"):
@@ -82,6 +95,7 @@ def test_a_new_source_must_be_there(project, wiki):
         ({"a": "/a", "b": "/b"}, [("", "/b")], {"a": "/a", "b": "/b"}),
         ({"a": "/a", "b": "/b"}, [("", "/c")], "To add that, name it"),
         ({}, [("", "/x/a"), ("", "/y/a")], "would be called a"),
+        ({"a": "/a", "b": "/b"}, [("a", "/b")], "already the source b"),
         ({}, [("", "/x"), ("", "/x/hr")], "overlap"),
     ],
 )

@@ -54,7 +54,7 @@ def _answer(visit: Visit, question: str, options: dict[str, Any], slot: Any) -> 
             for piece in stream:
                 written += piece
                 slot.html(rendered("waiting", question=question, written=written))
-            exchange = Exchange(question, stream.answer, where, tuple(visit.exchanges))
+            exchange = Exchange(question, stream.answer, where, tuple(visit.exchanges), visit.index.restricted_to)
         visit.exchanges.append(exchange)
     except RagError as error:
         visit.failure = question, str(error), error.passages if isinstance(error, LlmError) else []

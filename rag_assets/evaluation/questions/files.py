@@ -97,7 +97,8 @@ def _csv_rows(path: Path) -> Numbered:
             row: dict[str, Any] = dict(zip(header, cells, strict=False))
             evidence = {name: row[name] for name in _EVIDENCE_COLUMNS if row.get(name)}
             row["keywords"] = [word for word in re.split(r"\s*[;|\n]\s*|,\s+", row.get("keywords", "")) if word]
-            row.pop("wrong", None)  # in a spreadsheet, a column of that name is the user's own
+            for name in ("wrong", "reader"):  # in a spreadsheet, columns of these names are the user's own
+                row.pop(name, None)
             row["answerable"] = _TRUTH_WORDS.get(row.get("answerable", "").lower(), row.get("answerable"))
             key = (row["id"], row.get("question")) if row.get("id") else line
             questions.setdefault(key, (line, row | {"evidence": []}))[1]["evidence"] += [evidence] if evidence else []

@@ -39,6 +39,7 @@ class Exchange:
     answer: Answer
     where: Where | None = None
     earlier: Sequence["Exchange"] = ()
+    reader: list[str] | None = None  # the asker's names, if they may not read everything
     mark: Mark | None = None
     pointed_at: list[Evidence] = field(default_factory=list)  # the right passages, which a person chose
     id: str = field(default_factory=lambda: f"mark-{uuid.uuid4().hex[:12]}")
@@ -113,7 +114,7 @@ def merged(marks: Sequence[Question]) -> list[Question]:
     """Joins the marks on one question into one. Where two disagree, the later one holds."""
     latest: dict[str, Question] = {}
     for mark in marks:
-        key = fingerprint(" ".join(mark.question.casefold().split()), mark.history, mark.where)
+        key = fingerprint(" ".join(mark.question.casefold().split()), mark.history, mark.where, mark.reader)
         if (earlier := latest.get(key)) and mark.answerable:
             evidence = [one for one in earlier.evidence if one not in mark.wrong] + mark.evidence
             wrong = [one for one in earlier.wrong if one not in mark.evidence] + mark.wrong
@@ -143,6 +144,7 @@ def _line(exchange: Exchange, mark: Mark, pointed_at: Sequence[Evidence]) -> str
         history=history_of(earlier),
         history_from=sorted({cited.passage.document for one in earlier for cited in one.answer.citations}),
         where=dict(exchange.where) if exchange.where else None,
+        reader=exchange.reader,
         labelled_by=MARK,
     )
     when = datetime.now(UTC).isoformat(timespec="seconds")

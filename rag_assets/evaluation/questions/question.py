@@ -59,6 +59,7 @@ class Question(_Labels):
     history: Annotated[list[tuple[str, str]], BeforeValidator(_from_json)] = []
     history_from: list[str] = []  # the documents that the history quotes, so that it can be erased with them
     where: Annotated[dict[str, Any] | None, BeforeValidator(_as_filter)] = None
+    reader: list[str] | None = None  # it is asked of what these names may read
     labelled_by: str | None = None
     line: int = 0  # in its file
 

@@ -44,10 +44,13 @@ def export(store: Store, report: Report) -> str:
 
 def _readers(report: Report) -> list[tuple[str, ...]]:
     """Returns the lists from each of which someone needs a name, to read all that the report was measured on."""
-    access, documents = report.release.contents.access, report.headline.cell.index.documents
-    return (
-        as_exception(frozenset().union(*(requirements(access, one.document) for one in documents()))) if access else []
-    )
+    if not (access := report.release.contents.access):
+        return []
+    documents = [one.document for one in report.headline.cell.index.documents()]
+    for question in report.questions:  # a label may name and quote a document that is gone
+        labels = report.headline.cell.locator.find([*question.evidence, *question.wrong])[0]
+        documents += [*question.history_from, *(one.evidence.document or "" for one in labels if not one.documents)]
+    return as_exception(frozenset().union(*(requirements(access, document) for document in documents)))
 
 
 def _question_rows(report: Report) -> Iterable[dict[str, Any]]:

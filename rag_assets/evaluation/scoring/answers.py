@@ -30,8 +30,7 @@ def answer_id(cell: Cell, question: Question) -> int:
         )
     thresholds = threshold(settings, contents), answer_threshold(settings, contents)
     guard = (contents.reranker and contents.reranker.fingerprint, thresholds)
-    asked = (question.question, question.history, question.where)
-    return row_id(cell.fingerprint, guard, settings.passages, writer, asked)
+    return row_id(cell.fingerprint, guard, settings.passages, writer, cell.basis_of(question))
 
 
 def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
@@ -51,7 +50,7 @@ def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
 
 def _answered(cell: Cell, key: int, question: Question) -> Result:
     try:
-        answer = cell.index.ask(question.question, **cell.options_for(question))
+        answer = cell.index_for(question).ask(question.question, **cell.options_for(question))
     except LlmError as error:
         return Result(key, question.id, error=str(error))
     scores = {"answer_ms": 1000 * answer.timings["total"]}

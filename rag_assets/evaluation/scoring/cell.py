@@ -74,9 +74,22 @@ class Cell:
         cell.is_alone, cell._original = self.is_alone, self
         return cell
 
+    def index_for(self, question: Question) -> Index:
+        return self.index if question.reader is None else self.index.for_reader(question.reader)
+
+    def basis_of(self, question: Question) -> object:
+        """Returns what, besides the cell, decides the passages and the reply that a question gets."""
+        rules = question.reader is not None and self._rules
+        return question.question, question.history, question.where, question.reader, rules
+
+    @cached_property
+    def _rules(self) -> str:
+        return fingerprint(self.release.contents.access.model_dump())
+
     def options_for(self, question: Question) -> Any:
         """Returns the arguments with which a question is asked. A filter that cannot be used allows nothing."""
-        where = {"path": []} if question.where and self.locator.filter_problem(question) else question.where
+        locator = self.locator if question.reader is None or not question.where else Locator(self.index_for(question))
+        where = {"path": []} if question.where and locator.filter_problem(question) else question.where
         return self.options | {"history": question.history, "where": where}
 
     @cached_property

@@ -20,7 +20,9 @@ DEEPEST_RANK = 50  # evidence below this counts as not retrieved
 
 def retrieval_id(cell: Cell, question: Question) -> int:
     labels = question.labels() | ({"answer": None} if question.evidence else {})
-    return row_id(cell.fingerprint, cell.evaluation.evaluation_chars, labels, metrics_of("search"))
+    return row_id(
+        cell.fingerprint, cell.evaluation.evaluation_chars, labels, cell.basis_of(question), metrics_of("search")
+    )
 
 
 def score_retrieval(cell: Cell, questions: Sequence[Question]) -> Measured:
@@ -35,7 +37,10 @@ def shown(passage: Passage) -> dict[str, Any]:
 
 
 def _scored(cell: Cell, key: int, question: Question) -> Result:
-    search, started = partial(cell.index.search, question.question, **cell.options_for(question)), perf_counter()
+    search, started = (
+        partial(cell.index_for(question).search, question.question, **cell.options_for(question)),
+        perf_counter(),
+    )
     passages = search(max_chars=cell.evaluation.evaluation_chars)
     scores = {"search_ms": 1000 * (perf_counter() - started)}
     scores |= scores_of("search", Search(question, passages, cell.locator, search))
