@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/parsing/test_pdf_layout.py \
 	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/answering/test_cases.py
-EXTRAS := pipeline,serve,dashboard,langchain,llamaindex,mlflow,cluster,dev
+EXTRAS_setup := pipeline,serve,dashboard,cluster
+EXTRAS_dev := $(EXTRAS_setup),convert,judge,langchain,llamaindex,mlflow,dev
 
-.PHONY: demo test test-quick test-cluster setup tesseract chromium strace soffice constraints
+.PHONY: demo test test-quick test-cluster setup dev tesseract chromium strace soffice constraints
 
 demo: setup
 	$(BIN)/rag index data/raw --chunker all
@@ -15,7 +16,7 @@ demo: setup
 	@echo
 	$(BIN)/rag evaluate data/questions.jsonl
 
-test: setup chromium strace soffice
+test: dev chromium strace soffice
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,13 +24,13 @@ test: setup chromium strace soffice
 	$(BIN)/pytest -n 2 --dist worksteal -q
 
 # About a minute: the tests that start no server, browser or OCR, and build few stores.
-test-quick: setup
+test-quick: dev
 	$(BIN)/ruff check .
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist worksteal -q $(QUICK)
 
 # The tests start S3, Redis, Postgres and workers on loopback, and stop them.
-test-cluster: setup .services/installed
+test-cluster: dev .services/installed
 	PATH="$(CURDIR)/.services/bin:$$PATH" $(BIN)/pytest -q tests/cluster
 
 .services/installed:
@@ -37,12 +38,13 @@ test-cluster: setup .services/installed
 	micromamba create --yes --quiet --prefix $(CURDIR)/.services --override-channels --channel conda-forge seaweedfs redis-server postgresql
 	touch $@
 
-setup: .venv/installed tesseract
+# `make dev` adds what the tests need, torch included.
+setup dev: %: .venv/installed-% tesseract
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
-	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS)]'
+	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS_$*)]'
 	touch $@
 
 tesseract chromium strace soffice:

@@ -7,11 +7,11 @@ from rag_assets.cli.options import (
     PortOption,
     ProxyOption,
     StoreOption,
-    require_extra,
     require_free_port,
 )
 from rag_assets.cli.output import tell
 from rag_runtime import RagError, Settings
+from rag_runtime.extras import require_extra
 from rag_runtime.server.hosts import is_loopback
 from rag_runtime.server.identity.sign_in import SignIn
 from rag_runtime.server.settings import ServerSettings

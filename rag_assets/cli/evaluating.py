@@ -9,9 +9,10 @@ import typer
 from rich.table import Table
 
 from rag_assets import progress
-from rag_assets.cli.options import JsonOption, StoreOption, require_extra
+from rag_assets.cli.options import JsonOption, StoreOption
 from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, tell
 from rag_runtime import RagError, Settings
+from rag_runtime.extras import require_extra
 from rag_runtime.file_names import printable
 from rag_runtime.store.reader import Store
 

@@ -19,12 +19,12 @@ from rag_assets.cli.options import (
     PortOption,
     ProxyOption,
     StoreOption,
-    require_extra,
     require_free_port,
     require_loopback_or_proxy,
 )
 from rag_assets.cli.output import ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError
+from rag_runtime.extras import require_extra
 from rag_runtime.store.location import require_utf8
 
 if TYPE_CHECKING:
@@ -70,7 +70,8 @@ def index(
     update(request)
     if watch:
         tell("Watching the folder. Stop with Ctrl+C.")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for stop in (signal.SIGINT, signal.SIGTERM):  # a background job ignores SIGINT, and Dagster copies that
+            signal.signal(stop, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             watching.watch(request, update, lambda fault: tell(f"Error: {fault}", "red"))
 

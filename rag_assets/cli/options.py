@@ -1,7 +1,6 @@
 """Options and checks that several commands share."""
 
 import socket
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -24,19 +23,11 @@ ProxyOption = Annotated[
     bool,
     typer.Option("--behind-proxy", help="Only a proxy that signs people in can reach --host, so allow any address."),
 ]
-_SIGN_OF_EXTRA = {"pipeline": "dagster", "serve": "fastapi", "dashboard": "streamlit", "cluster": "celery"}
 
 
 def open_index(store: str | None, reader: list[str] | None) -> Index:
     index = Index.open(store)
     return index.for_reader(name.strip() for names in reader for name in names.split(",")) if reader else index
-
-
-def require_extra(extra: str) -> None:
-    if find_spec(_SIGN_OF_EXTRA[extra]) is None:
-        raise RagError(
-            f'This command needs the "{extra}" extra. In a clone of the project, run: pip install ".[{extra}]"'
-        )
 
 
 def require_loopback_or_proxy(host: str, behind_proxy: bool) -> None:

@@ -10,10 +10,11 @@ from rich.filesize import decimal
 from rich.table import Table
 
 from rag_assets import progress
-from rag_assets.cli.options import JsonOption, StoreOption, require_extra
+from rag_assets.cli.options import JsonOption, StoreOption
 from rag_assets.cli.output import NOTES_SHOWN, ProgressBars, plain, show, show_json, show_notes, tell
 from rag_runtime import RagError, Settings
 from rag_runtime.errors import StoreReadError
+from rag_runtime.extras import require_extra
 from rag_runtime.file_names import printable
 from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import MODELS, REPAIR, Store

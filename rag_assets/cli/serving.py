@@ -10,10 +10,10 @@ from rag_assets.cli.options import (
     ReaderOption,
     StoreOption,
     open_index,
-    require_extra,
     require_free_port,
 )
 from rag_runtime import Index, RagError, Settings
+from rag_runtime.extras import require_extra
 from rag_runtime.store.reader import Store
 
 SHUTDOWN_SECONDS = 10

@@ -15,14 +15,16 @@ from platformdirs import user_cache_path
 from rag_assets import progress
 from rag_assets.fingerprints import fingerprint
 from rag_assets.models.catalogues import FLASHRANK, adopt
-from rag_assets.models.conversion import ONNX_FILES, Role, convert, shipped_card
+from rag_assets.models.conversion import ONNX_FILES, Role, can_build_from, card_without_torch, convert
+from rag_assets.models.graphs.checkpoints import WEIGHTS_FILE
 from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
 from rag_runtime.inference.api.client import PREFIX
 from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.manifest import ModelCard
 
-CONVERSION_VERSION = 1
+CONVERSION_VERSION = 1  # raising it gives every store new models
+GRAPH_VERSION = 2  # raising it gives them only to new stores, and to those that are rebuilt
 API_TOKENS = 512  # the smallest limit of the models in common use
 _CARD = "card.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
@@ -40,7 +42,7 @@ def converted(name: str, role: Role, precision: str = "int8") -> tuple[ModelCard
     """The model's card, and the folder that holds its weights and tokenizer, if it runs on this machine."""
     if name.startswith(PREFIX):
         return _probed(name, role), Path()
-    folder = user_cache_path("rag-assets") / "models" / source_key(name, role, precision)
+    folder = user_cache_path("rag-assets") / "models" / fingerprint(GRAPH_VERSION, source_key(name, role, precision))
     with _locked(folder):
         if not _is_intact(folder):
             progress.note(f"Preparing the {role} {name}. This happens once on a machine.")
@@ -120,9 +122,10 @@ def _download(name: str, role: Role) -> Path:
 
     disable_progress_bars()
     try:
-        for weights in (list(ONNX_FILES), ["*.safetensors"], ["*pytorch_model*.bin"]):
+        own = [[WEIGHTS_FILE]] * can_build_from(Path(snapshot_download(name, allow_patterns=_SMALL_FILES)))
+        for weights in (*own, list(ONNX_FILES), ["*.safetensors"], ["*pytorch_model*.bin"]):
             folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES + weights))
-            if shipped_card(folder, name, role) or any(folder.glob("*.safetensors")):
+            if card_without_torch(folder, name, role) or any(folder.glob("*.safetensors")):
                 break
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
         raise RagError(

@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rag_assets.models.graphs.checkpoints import LARGEST_WEIGHTS, WEIGHTS_FILE, has_graph, write_graph
 from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
+from rag_runtime.extras import require_extra
 from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.inference.reranker import OnnxReranker
 from rag_runtime.inference.session import Floats
@@ -40,15 +42,20 @@ _LARGEST_LOGIT_ERROR = 0.75
 
 def convert(source: Path, name: str, role: Role, precision: str, target: Path) -> ModelCard:
     """Writes the weights and the tokenizer to `target`. Run it in a process of its own: torch holds on to memory."""
+    from onnx import TensorProto
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     full, small = target / "full", target / "small"
     full.mkdir()
-    if card := shipped_card(source, name, role):
-        onnx_file = next(source / file for file in ONNX_FILES if (source / file).is_file())
-        shutil.copyfile(onnx_file, full / WEIGHTS)
+    if card := card_without_torch(source, name, role):
+        if _can_build(source):
+            head = card.pooling if role == "embedder" else "classifier"
+            write_graph(source, _json(source / "config.json"), head, full / WEIGHTS)
+            card = card.model_copy(update={"pooling": "built_in"})
+        else:
+            shutil.copyfile(_shipped_graphs(source)[0], full / WEIGHTS)
         shutil.copyfile(source / TOKENIZER, full / TOKENIZER)
         reference = _outputs(card, role, full)
     else:
@@ -67,6 +74,7 @@ def convert(source: Path, name: str, role: Role, precision: str, target: Path) -
                 per_channel=True,
                 reduce_range=reduce_range,
                 use_external_data_format=_is_large(full),
+                extra_options={"DefaultTensorType": TensorProto.FLOAT},  # which it cannot infer past a fused operator
             )
             card = _packed(card, small, target)
             if _agree(role, _outputs(card, role, target), reference):
@@ -97,15 +105,32 @@ def _is_large(folder: Path) -> bool:
     return sum(path.stat().st_size for path in folder.iterdir()) > LARGEST_ONNX_FILE
 
 
-def shipped_card(source: Path, name: str, role: Role) -> ModelCard | None:
-    """The card for the folder's own ONNX file, if it has one that needs no more than plain pooling."""
-    files = [source / file for file in ONNX_FILES if (source / file).is_file()]
-    if not files or not (source / TOKENIZER).is_file() or files[0].stat().st_size < 10_000_000:
-        return None  # a tiny graph keeps its weights in other files
+def can_build_from(source: Path) -> bool:
+    """Returns whether the folder's small files describe a model whose graph can be built from its weights."""
+    return has_graph(_json(source / "config.json")) and (source / TOKENIZER).is_file()
+
+
+def _can_build(source: Path) -> bool:
+    weights = source / WEIGHTS_FILE
+    return can_build_from(source) and weights.is_file() and weights.stat().st_size <= LARGEST_WEIGHTS
+
+
+def _shipped_graphs(source: Path) -> list[Path]:
+    """Leaves out a tiny graph, which keeps its weights in other files."""
+    return [path for file in ONNX_FILES if (path := source / file).is_file() and path.stat().st_size >= 10_000_000]
+
+
+def card_without_torch(source: Path, name: str, role: Role) -> ModelCard | None:
+    """Returns the card if the folder has or can give an ONNX graph, and the model needs no more than plain pooling."""
+    config = _json(source / "config.json")
+    if not (_can_build(source) or (_shipped_graphs(source) and (source / TOKENIZER).is_file())):
+        return None
+    if role != "embedder" and _can_build(source):
+        _require_cross_encoder(source)
     sentence_config = _json(source / "sentence_bert_config.json")
     limits = (
         _json(source / "tokenizer_config.json").get("model_max_length"),
-        _json(source / "config.json").get("max_position_embeddings"),
+        config.get("max_position_embeddings", 0) - 2 * ("roberta" in config.get("model_type", "")),
     )
     limit = int(sentence_config.get("max_seq_length") or min(filter(None, limits), default=512))
     if role != "embedder":
@@ -121,8 +146,14 @@ def shipped_card(source: Path, name: str, role: Role) -> ModelCard | None:
     return ModelCard(name=name, max_tokens=limit, pooling=mode, query_prefix=query, document_prefix=document)
 
 
+def _require_cross_encoder(source: Path) -> None:
+    if not any("Classification" in kind for kind in _json(source / "config.json").get("architectures", [])):
+        raise RagError("it is not a cross-encoder")
+
+
 def _export(source: Path, name: str, role: Role, target: Path) -> tuple[ModelCard, Floats]:
     """Exports every module, pooling included. Also gives the original's results for the probes."""
+    require_extra("convert", "its conversion")
     import torch
     import transformers
     from sentence_transformers import CrossEncoder, SentenceTransformer
@@ -135,8 +166,7 @@ def _export(source: Path, name: str, role: Role, target: Path) -> tuple[ModelCar
         reference = model.encode(_PROBES, prompt=document, normalize_embeddings=True)
         sample, output = model.preprocess(_PROBES), "sentence_embedding"
     else:
-        if not any("Classification" in kind for kind in _json(source / "config.json").get("architectures", [])):
-            raise RagError("it is not a cross-encoder")
+        _require_cross_encoder(source)
         model, query, document = CrossEncoder(str(source), **options), "", ""
         pairs = _CLAIMS if role == "verifier" else [(_QUESTION, probe) for probe in _PROBES]
         logits = model.predict(pairs, activation_fn=torch.nn.Identity())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -84,9 +84,10 @@ class ChunkIndex:
         return self._vectors[rows]
 
     def learned_scores(self, query: SparseVector) -> Floats:
-        tokens, weights = query
-        known = tokens < self._learned.shape[1]
-        scores: Floats = self._learned[:, tokens[known]] @ weights[known]
+        tokens, rows, weights = self._learned
+        scores = np.zeros(len(self), np.float32)
+        for weight, first, stop in zip(query[1], *np.searchsorted(tokens, [query[0], query[0] + 1]), strict=True):
+            scores[rows[first:stop]] += weight * weights[first:stop]
         return scores
 
     def cosines(self, query: Floats) -> Floats:
@@ -105,15 +106,14 @@ class ChunkIndex:
         return vectors
 
     @cached_property
-    def _learned(self) -> Any:
-        from scipy.sparse import csr_array
-
+    def _learned(self) -> tuple[Rows, Rows, Floats]:
+        """Gives each posting's token, row and weight, in the order of the tokens."""
         if self._tables.splade is None:
             raise QueryError("This chunker has no SPLADE index. Set RAG_SPLADE and run `rag index`.")
         tokens, weights = (self._column(self._tables.splade, column) for column in ("tokens", "weights"))
-        ids = tokens.flatten().to_numpy()
-        shape = (len(self), ids.max(initial=0) + 1)
-        return csr_array((weights.flatten().to_numpy(), ids, tokens.offsets.to_numpy()), shape).tocsc()
+        order = np.argsort(ids := tokens.flatten().to_numpy(), kind="stable")
+        rows = pc.list_parent_indices(tokens).to_numpy().astype(np.int32)
+        return ids[order], rows[order], weights.flatten().to_numpy()[order]
 
 
 class ChunkSubset(ChunkIndex):

@@ -54,8 +54,9 @@ def test_one_chunker_no_evaluation_and_bad_questions(project, visit):
 
 def test_damaged_files_are_named(project, visit):
     project.store.files.write("current.json", b"{")
-    project.store.files.write("reports/report.json", b"[]")
     assert "current.json in the store" in shown(visit())
+    (project.path / "current.json").unlink()
+    project.store.files.write("reports/report.json", b"[]")
     assert "The report is damaged" in shown(visit(), "Evaluation")
 
 

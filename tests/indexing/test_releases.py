@@ -147,9 +147,9 @@ def test_after_prune_a_deleted_documents_text_is_nowhere(project):
 def test_a_newer_format_is_refused_by_readers_and_writers(project):
     project.write(owls=OWLS)
     path = project.path / f"releases/{project.index().release}.json"
-    path.write_text(json.dumps({"format": 2, "something": "else"}))
+    path.write_text(json.dumps({"format": 99, "something": "else"}))
     for action in (project.open, lambda: project.index(rebuild=True)):
-        with pytest.raises(RagError, match=r"format 2.*Upgrade"):
+        with pytest.raises(RagError, match=r"format 99.*Upgrade"):
             action()
 
 

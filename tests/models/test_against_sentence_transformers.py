@@ -1,6 +1,8 @@
 """The ONNX models must give what the originals give."""
 
 import logging
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,17 +11,18 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from rag_assets.models import conversion
 from rag_assets.models.cache import converted
-from rag_assets.settings import BuildSettings
+from rag_assets.settings import DEFAULT_VERIFIER, BuildSettings
 from rag_runtime.inference.embedder import OnnxEmbedder
 from rag_runtime.inference.reranker import OnnxReranker
+from rag_runtime.inference.verifier import Verifier
 from tests.project import BREAD, OWLS, TIDES, prose
 
 DEFAULTS = BuildSettings.model_construct()
 TEXTS = [OWLS, BREAD, TIDES, prose(1, 6), "Größe: 12 m², naïve café"]
 
 
-def load(kind, name):
-    card, folder = converted(name, kind.__name__.lower().removeprefix("onnx"))
+def load(kind, name, precision="int8"):
+    card, folder = converted(name, kind.__name__.lower().removeprefix("onnx"), precision)
     return kind(card, lambda _, file: (folder / file).read_bytes())
 
 
@@ -70,6 +73,42 @@ def test_reranker_scores():
     ours = load(OnnxReranker, DEFAULTS.reranker)
     assert ours.card.precision == "int8"
     np.testing.assert_allclose(ours.scores(question, TEXTS), expected, atol=0.4)
+
+
+def test_the_graphs_that_are_built_without_torch_give_the_originals_results_at_full_precision():
+    long, roberta = prose(3, 20)[:2200], "ibm-granite/granite-embedding-30m-english"  # which has 16-bit weights
+    for name in (DEFAULTS.embedder, roberta):
+        theirs = SentenceTransformer(name, device="cpu", model_kwargs={"dtype": torch.float32})
+        expected = theirs.encode(TEXTS, normalize_embeddings=True)
+        np.testing.assert_allclose(load(OnnxEmbedder, name, "fp32").documents(TEXTS), expected, atol=1e-4)
+    pairs = [(text, "Owls hunt by day.") for text in (*TEXTS, long)]
+    for kind, name in ((OnnxReranker, DEFAULTS.reranker), (Verifier, DEFAULT_VERIFIER)):
+        expected, ours = CrossEncoder(name, device="cpu").predict(pairs), load(kind, name, "fp32")
+        found = np.array([ours.run(ours.tokenizer.encode(*pair)) for pair in pairs])
+        np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=2e-3)
+
+
+def test_the_default_models_need_no_torch_and_another_names_the_extra(tmp_path):
+    """It hides torch from a process of its own."""
+    script = (
+        "import sys, pathlib; sys.modules.update(torch=None, transformers=None, sentence_transformers=None)\n"
+        "from rag_assets.models import cache, conversion\n"
+        "for role, name in zip(sys.argv[1::2], sys.argv[2::2]):\n"
+        "    (target := pathlib.Path(role + name[:4])).mkdir()\n"
+        "    print(conversion.convert(cache._download(name, role) if '/' in name else target, name, role, 'int8', target).precision)"
+    )
+    models = [
+        "embedder",
+        DEFAULTS.embedder,
+        "reranker",
+        DEFAULTS.reranker,
+        "verifier",
+        DEFAULT_VERIFIER,
+        "embedder",
+        "other",
+    ]
+    result = subprocess.run([sys.executable, "-c", script, *models], capture_output=True, text=True)
+    assert (result.stdout.split(), 'needs the "convert" extra' in result.stderr) == (["int8"] * 3, True), result.stderr
 
 
 def test_a_vector_does_not_depend_on_its_company():

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from huggingface_hub import snapshot_download
@@ -27,12 +28,13 @@ def test_a_flashrank_model_scores_as_flashrank_does(project, tmp_path, monkeypat
     from flashrank import Ranker, RerankRequest
 
     name = "ms-marco-MiniLM-L-12-v2"
-    weights = converted(DEFAULTS.reranker, "reranker")[1] / "model.onnx"
+    graph = onnx.load(converted(DEFAULTS.reranker, "reranker")[1] / "model.onnx")
+    graph.graph.input.append(onnx.helper.make_tensor_value_info("attention_mask", onnx.TensorProto.INT64, None))
     project.write(owls=OWLS, bread=BREAD)
     project.index(reranker="none")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     folder = tokenizer_files(tmp_path / "cache/rag-assets/flashrank" / name)
-    shutil.copy(weights, folder / "flashrank-MiniLM-L-12-v2_Q.onnx")
+    onnx.save(graph, folder / "flashrank-MiniLM-L-12-v2_Q.onnx")
 
     project.index(reranker=f"flashrank:{name}")
     (theirs,) = Ranker(name, str(folder.parent)).rerank(RerankRequest(QUESTION, [{"text": OWLS}]))

@@ -1,6 +1,7 @@
 import asyncio
 from dataclasses import asdict
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from rag_runtime import Index
@@ -31,7 +32,10 @@ def test_an_agent_can_list_search_ask_and_read_over_stdio(sample_store, sample, 
 
             page = await call("list_documents", limit=2)
             assert (page["documents"], page["next_offset"]) == ([asdict(one) for one in sample.documents()[:2]], 2)
-            passages = [asdict(one) for one in sample.search("battery", 2, where={"format": "pdf"})]
+            passages = [  # the last digits of a score depend on the BLAS kernel, which the environment can choose
+                asdict(one) | {"score": pytest.approx(one.score, abs=1e-5)}
+                for one in sample.search("battery", 2, where={"format": "pdf"})
+            ]
             found = await call("search", question="battery", k=2, where={"format": "pdf"})
             assert found == {"release": sample.release, "passages": passages}
 

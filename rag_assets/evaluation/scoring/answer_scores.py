@@ -16,6 +16,7 @@ from rag_assets.fingerprints import fingerprint, row_id
 from rag_assets.settings import EvaluationSettings
 from rag_runtime.answering.markers import MARKER
 from rag_runtime.answering.replies import without_notes
+from rag_runtime.extras import require_extra
 from rag_runtime.inference.api.providers import settings_for
 from rag_runtime.inference.loading import load_model
 from rag_runtime.inference.roles import Embedder
@@ -92,6 +93,7 @@ def _unjudged(cell: Cell, key: int, task: Task, embedder: Embedder) -> Result:
 
 
 def _judged(cell: Cell, tasks: dict[int, Task], embedder: Embedder) -> Iterator[Result]:
+    require_extra("judge", "RAG_JUDGE")
     from rag_assets.evaluation.scoring.judge import Judge, JudgeError  # ragas is slow to load
 
     calls = sum(judge_calls(task.metric, len(task.contexts)) for task in tasks.values())
@@ -118,5 +120,6 @@ def state_llm_calls(cells: int, questions: Sequence[Question]) -> None:
     if settings.llm:  # the served release may have to be measured too
         progress.note(f"Answering takes at most {(cells + 1) * len(questions):,} calls to {settings.llm}.")
     if judge:
+        require_extra("judge", "RAG_JUDGE")
         calls = sum(judge_calls(name, settings.passages) for one in questions for name in judged_metrics(one, False))
         progress.note(f"Judging takes at most {cells * calls:,} calls to {judge}. Stored results are not asked again.")

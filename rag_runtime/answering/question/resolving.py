@@ -60,9 +60,9 @@ def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Tu
     best = " ".join(f"{one.document} {one.context} {one.text}" for one in in_context.found.passages[:1])
     keeps_the_subject = all(one.is_in(best) for one in carried)
     if stands_alone:  # "How many staff?" is about the firm of the last turn, if that firm's documents say
-        is_better = keeps_the_subject and _own_coverage(in_context, 1) >= max(
-            _own_coverage(as_asked, 1), LEAST_OWN_COVERAGE
-        )
+        least = max(_own_coverage(as_asked, 1), LEAST_OWN_COVERAGE)
+        has_a_bearing = is_akin or leaning.refers_back or in_context.found.best_rows(1) != as_asked.found.best_rows(1)
+        is_better = keeps_the_subject and has_a_bearing and _own_coverage(in_context, 1) >= least
     else:
         is_likelier = leaning.refers_back or (
             keeps_the_subject and relevance(in_context.found) > relevance(as_asked.found)

@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from rag_runtime.aws_variables import adopt_aws_variables
 from rag_runtime.errors import LlmError
+from rag_runtime.extras import require_extra
 from rag_runtime.settings import Settings
 
 # Given no key, litellm takes one from the environment, and OpenAI's for most providers that have none of their own.
@@ -52,6 +53,7 @@ class Route:
 
 def route_for(model: str, settings: Settings) -> Route:
     """A provider's own key goes only to that provider. Any other address gets RAG_LLM_API_KEY, or none."""
+    require_extra("llm", f"The model {model}")
     _adopt_provider_variables()
     import litellm  # seconds to load
 
