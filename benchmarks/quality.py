@@ -19,13 +19,15 @@ from rag_runtime.retrieval.signals import WEIGHTS
 
 
 def score(index: Index, locator: Locator, question: Question, retriever: str | None) -> float | None:
-    """Page recall where pages are labelled, else evidence recall, else nDCG@10 over documents."""
-    find = partial(index.search, question.question, retriever=retriever)
-    search = metrics.Search(question, find(max_chars=2560), locator, find)
-    if not any(evidence.quote or evidence.page for evidence in question.evidence):
+    """Returns page recall, evidence recall or nDCG@10, as the labels allow, or the hit rate within a named document."""
+    find = partial(index.search, question.question, retriever=retriever, where=question.where)
+    if question.where or not any(evidence.quote or evidence.page for evidence in question.evidence):
+        search = metrics.Search(question, [], locator, find)
+        if question.where:
+            return any(metrics.holds(passage, item, locator) for passage in find() for item in search.located)
         return metrics.rank_scores(search).get("ndcg@10")
-    scores = metrics.page_scores(search) or metrics.evidence_scores(search)
-    return next(iter(scores.values()), None)
+    search = metrics.Search(question, find(max_chars=2560), locator, find)
+    return next(iter((metrics.page_scores(search) or metrics.evidence_scores(search)).values()), None)
 
 
 def main() -> None:

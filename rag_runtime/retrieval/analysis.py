@@ -3,15 +3,18 @@
 import re
 import threading
 import unicodedata
+from functools import lru_cache
 
 import regex
 import Stemmer
 from anyascii import anyascii
 
 ENGLISH = "en"
+REMEMBERED_WORDS = 50_000
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:(?<=\d)[.,]\d+)*", regex.VERSION1)
+# Naming the ASCII characters first doubles the speed.
+_WORD = regex.compile(rf"[a-zA-Z0-9[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]]+(?:(?<=\d)[.,]\d+)*", regex.VERSION1)
 _MIXED = re.compile(r"\d[^\d.]|[^\d.]\d")
 _LETTERS_OR_NUMBER = re.compile(r"\d[\d.]*|\D+")
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
@@ -27,17 +30,7 @@ _per_thread = threading.local()  # a stemmer is not thread-safe
 def terms(text: str, *languages: str) -> list[str]:
     """Stemmed as English, or as each of those languages in turn, without the stems that an earlier one gave."""
     text = unicodedata.normalize("NFKC", text)
-    words = [
-        folded.replace(",", "")
-        for word in _WORD.findall(text)
-        if (folded := word.casefold()) not in _STOP_WORDS or (word.isupper() and word != "I")
-    ]
-    # "FY2018" and "2023Q2" are also found by their parts.
-    words = [
-        part
-        for word in words
-        for part in ([word, *_LETTERS_OR_NUMBER.findall(word)] if _MIXED.search(word) else (word,))
-    ]
+    words = [part for word in _WORD.findall(text) for part in _parts(word)]
     found: list[str] = []
     for language in languages or (ENGLISH,):
         earlier = set(found)
@@ -47,6 +40,15 @@ def terms(text: str, *languages: str) -> list[str]:
         for run in _UNSPACED_RUN.findall(text):
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
     return found
+
+
+@lru_cache(REMEMBERED_WORDS)
+def _parts(word: str) -> tuple[str, ...]:
+    """Returns nothing for a stop word. "FY2018" and "2023Q2" are also found by their parts."""
+    folded = word.casefold().replace(",", "")
+    if folded in _STOP_WORDS and (not word.isupper() or word == "I"):
+        return ()
+    return (folded, *_LETTERS_OR_NUMBER.findall(folded)) if _MIXED.search(folded) else (folded,)
 
 
 def unaccented(text: str) -> str:

@@ -41,6 +41,17 @@ def _saturation(lengths: NDArray[np.int32], length_weight: float, whole: Statist
     return saturation
 
 
+def _figure_shares(terms: pa.DictionaryArray, rows: NDArray[np.int32], count: int) -> Floats:
+    """Returns the share of each row's characters that are in numbers other than years."""
+    is_number, is_year = (
+        pc.match_substring_regex(terms.dictionary, pattern).to_numpy(zero_copy_only=False)
+        for pattern in (r"^[\d.]+$", r"^(19|20)\d\d$")
+    )
+    lengths, held = pc.utf8_length(terms.dictionary).to_numpy(), terms.indices.to_numpy()
+    figures, whole = (np.bincount(rows, sizes[held], count) for sizes in (lengths * (is_number & ~is_year), lengths))
+    return (figures / np.maximum(whole, 1)).astype(np.float32)
+
+
 class Bm25:
     def __init__(self, terms: pa.ListArray, length_weight: float = B, whole: Statistics | None = None) -> None:
         self._whole = whole
@@ -51,6 +62,7 @@ class Bm25:
         postings, counts = np.unique(encoded.indices.to_numpy().astype(np.int64) << 32 | rows, return_counts=True)
         self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
         self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
+        self.figure_shares = _figure_shares(encoded, rows, len(terms))
         self._lengths, self._saturation = lengths, _saturation(lengths, length_weight, whole)
 
     def __len__(self) -> int:
@@ -103,6 +115,7 @@ class Bm25Subset(Bm25):
     def __init__(self, parent: Bm25, rows: Rows) -> None:
         self._whole, self._columns = None, parent._columns
         self._saturation = _saturation(parent._lengths[rows], B, None)
+        self.figure_shares = parent.figure_shares[rows]
         own_rows = np.full(len(parent), -1, np.int32)
         own_rows[rows] = np.arange(len(rows))
 

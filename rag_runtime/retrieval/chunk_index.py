@@ -80,7 +80,7 @@ class ChunkIndex:
         first, stop = np.searchsorted(self.documents, [documents, documents + 1])
         return np.maximum(rows - reach, first), np.minimum(rows + reach + 1, stop)
 
-    def vectors(self, rows: Rows) -> Floats:
+    def vectors(self, rows: Rows | slice) -> Floats:
         return self._vectors[rows]
 
     def learned_scores(self, query: SparseVector) -> Floats:
@@ -131,7 +131,7 @@ class ChunkSubset(ChunkIndex):
     def contexts(self, rows: Rows) -> list[str]:
         return self._parent.contexts(self._rows[rows])
 
-    def vectors(self, rows: Rows) -> Floats:
+    def vectors(self, rows: Rows | slice) -> Floats:
         return self._parent.vectors(self._rows[rows])
 
     def learned_scores(self, query: SparseVector) -> Floats:

@@ -8,6 +8,7 @@ from rag_runtime.sentences import Span, divide, sentences, trim
 
 # A passage stops growing at this many times the length of the chunk that would join it.
 GROWTH_LIMIT = 4
+GAP = 2  # the white space that joining two spans may take in
 
 
 class Hit(NamedTuple):
@@ -18,13 +19,25 @@ class Hit(NamedTuple):
     rows: tuple[int, ...]  # the chunks that it is made of, best first
 
 
-def merge(hits: Iterable[Hit], text_of: Callable[[int], str], count: int | None, budget: int | None) -> list[Hit]:
-    """Takes hits until one would exceed the count or the budget. A merged span keeps its best rank."""
+def merge(
+    hits: Iterable[Hit],
+    text_of: Callable[[int], str],
+    context_of: Callable[[int], str],
+    count: int | None,
+    budget: int | None,
+) -> list[Hit]:
+    """Takes hits until one would exceed the count or the budget. A merged span keeps its best rank.
+
+    Hits join if they overlap, or if they follow each other and their rows have the same context.
+    """
     kept: dict[int, Hit] = {}
     ranks_in: dict[int, list[int]] = defaultdict(list)
     spent = 0
     for rank, hit in enumerate(hits):
         text = text_of(hit.document)
+        for near in map(kept.__getitem__, ranks_in[hit.document]):
+            if _adjoin(text, near, hit) and context_of(near.rows[0]) == context_of(hit.rows[0]):
+                hit = hit._replace(start=min(hit.start, near.end - 1), end=max(hit.end, near.start + 1))  # to overlap
         touched = [other for other in ranks_in[hit.document] if _overlap(kept[other], hit)]
         others = [kept[other] for other in touched]
         start, end = _uncovered(hit, others)
@@ -59,6 +72,11 @@ def merge(hits: Iterable[Hit], text_of: Callable[[int], str], count: int | None,
 
 def _overlap(one: Hit, other: Hit) -> bool:
     return one.start < other.end and other.start < one.end
+
+
+def _adjoin(text: str, one: Hit, other: Hit) -> bool:
+    left, right = min(one.end, other.end), max(one.start, other.start)
+    return 0 < right - left <= GAP and text[left:right].isspace()
 
 
 def _uncovered(hit: Hit, others: list[Hit]) -> Span:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from rag_runtime.retrieval.merging import GROWTH_LIMIT, Hit
+from rag_runtime.retrieval.merging import GAP, GROWTH_LIMIT, Hit
 from rag_runtime.sentences import sentences, trim
 
 BUDGETS_CONSIDERED = 3
 COVERAGE_WEIGHT = 0.3  # on the scale of hybrid_weighted's scores
-_GAP = 2  # the white space that joining two sentences may take in
 
 
 def pack(
@@ -32,12 +31,12 @@ def pack(
     chosen: list[tuple[Hit, int]] = []
     room = budget
     for unit, length in sorted(units, key=lambda pair: -pair[0].score):
-        fits = unit.end - unit.start + _GAP <= room
+        fits = unit.end - unit.start + GAP <= room
         if not fits and not chosen:
             return []
         if fits:
             chosen.append((unit, length))
-            room -= unit.end - unit.start + _GAP
+            room -= unit.end - unit.start + GAP
         elif room < budget / 20:  # what is left would go to scraps
             break
 
@@ -46,7 +45,7 @@ def pack(
         last = passages[-1] if passages else None
         if last and last.document == unit.document and unit.end - last.start <= GROWTH_LIMIT * length:
             left, right = trim(text_of(unit.document), last.end, unit.start)
-            if unit.start - last.end <= _GAP and left == right:
+            if unit.start - last.end <= GAP and left == right:
                 best, other = (last, unit) if last.score >= unit.score else (unit, last)
                 passages[-1] = best._replace(
                     start=last.start, end=unit.end, rows=tuple(dict.fromkeys(best.rows + other.rows))

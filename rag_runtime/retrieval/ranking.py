@@ -1,5 +1,6 @@
 """Ranks one release's chunks for one question."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pkgutil import resolve_name
@@ -13,7 +14,7 @@ from rag_runtime.retrieval.bm25 import Rows
 from rag_runtime.retrieval.fusion import best, min_max
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.scope import Scope
-from rag_runtime.retrieval.signals import Signals, dense_signals, keyword_signals
+from rag_runtime.retrieval.signals import Signals, dense_signals, form_signals, keyword_signals
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
@@ -22,9 +23,12 @@ from rag_runtime.strategies import Retriever
 
 SHORTLIST = 200
 # On the scale of hybrid_weighted's scores: what one logit adds, and how far behind the best a chunk can still win.
-LOGIT_WEIGHT = 0.025
-RERANK_MARGIN = 0.2
+LOGIT_WEIGHT = 0.02
+RERANK_MARGIN = 0.23
+ANSWER_WEIGHT = 0.015  # a logit above 0 adds this too, since the reranker's yes says more than its no
 FEWEST_RERANKED = 8
+TOKENS_A_CANDIDATE = 110  # with a long question or rows of figures, fewer chunks are read
+_TOKEN = re.compile(r"\d{1,3}|\w+|\S")  # near enough to any model's
 # What is left of the dense side's share when the embedder does not know the language.
 UNREADABLE_SHARE = 0.5
 
@@ -40,9 +44,12 @@ class Ranker:
         self._scope = scope
 
     @cached_property
+    def vector(self) -> Floats:
+        return self.snapshot.embedder.query(self.question) if self._scope.vector is None else self._scope.vector
+
+    @cached_property
     def cosines(self) -> Floats:
-        vector = self._scope.vector
-        return self.chunks.cosines(self.snapshot.embedder.query(self.question) if vector is None else vector)
+        return self.chunks.cosines(self.vector)
 
     @cached_property
     def terms(self) -> list[str]:
@@ -122,7 +129,11 @@ class Ranker:
             keywords = {"learned_terms": sparse[rows]}
         else:
             keywords = keyword_signals(self.chunks, rows, self.terms, float(self.keyword_scores[self.allowed].max()))
-        return rows, {**dense_signals(self.chunks, rows, meaning), **keywords, "name": name[rows]}
+        dense, form = (
+            dense_signals(self.chunks, rows, meaning, self.vector),
+            form_signals(self.chunks, rows, self.question),
+        )
+        return rows, {**dense, **keywords, **form, "name": name[rows]}
 
     @cached_property
     def _term_shares(self) -> dict[str, float]:
@@ -147,10 +158,15 @@ class Ranker:
         return self.allowed[scores[self.allowed] > 0]
 
     def _reranked(self, rows: Rows, scores: Floats) -> Floats:
-        """Reads only the chunks that could still come first. The others stay below them, in their order."""
-        contenders = max(FEWEST_RERANKED, int((scores >= scores[0] - RERANK_MARGIN).sum()))
-        logits = self.relevance(rows[: min(contenders, self.settings.candidates)].tolist())
-        return (scores + LOGIT_WEIGHT * np.pad(logits, (0, len(rows) - len(logits)), "minimum")).astype(np.float32)
+        """Reads only the chunks that could still come first, within a budget. The others stay below, in order."""
+        contenders = rows[scores >= scores[0] - RERANK_MARGIN][: self.settings.candidates].tolist()
+        self.snapshot.prefetch(self.chunks.documents[contenders].tolist())
+        tokens = np.cumsum([len(_TOKEN.findall(f"{self.question} {self.text(row)}")) for row in contenders])
+        count = max(FEWEST_RERANKED, int((tokens <= TOKENS_A_CANDIDATE * self.settings.candidates).sum()))
+        logits = self.relevance(rows[: min(count, self.settings.candidates)].tolist())
+        gains = LOGIT_WEIGHT * logits + ANSWER_WEIGHT * np.maximum(logits, 0)
+        reranked: Floats = scores + np.pad(gains, (0, len(rows) - len(gains)), "minimum")
+        return reranked
 
     def _blended(self, rows: Rows, scores: Floats) -> Floats:
         """Gives both stages the same weight among the candidates, for scores that are on no known scale."""

@@ -99,7 +99,7 @@ def found_from(
     packed = (
         pack(copies.without(ranked), text_of, ranker.coverage, budget) if by_sentence and budget and not count else []
     )
-    hits = packed or merge(copies.without(ranked), text_of, count, budget)
+    hits = packed or merge(copies.without(ranked), text_of, ranker.chunks.context, count, budget)
     passages = [passage_of(ranker.snapshot, hit, ranker.chunks.context(hit.rows[0]), copies.of(hit)) for hit in hits]
     return Found(passages, hits, ranker, ranked)
 

@@ -1,10 +1,11 @@
-"""What `hybrid_weighted` knows of a chunk: its own match, its surroundings, its heading and its document's name.
+"""Gives what `hybrid_weighted` knows of a chunk: its own match, its surroundings, its form and its document's name.
 
-A chunk seldom repeats what its document or section is about, and a question usually does. Plain BM25 therefore
-favours the chunks that happen to name the subject. Here the subject is credited to the whole neighbourhood, and a
-chunk stands out by the terms that its neighbours lack. docs/benchmarks.md gives what each signal contributes.
+A chunk seldom repeats what its document or section is about, and a question usually does. Plain BM25 and plain cosine
+therefore favour the chunks that happen to name the subject. Here the subject is credited to the whole neighbourhood,
+and a chunk stands out by the terms and meaning that its neighbours lack. benchmarks/fit_ranking.py fits the weights.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -22,25 +23,50 @@ Signals = dict[str, Floats]
 NEAR = 2
 AROUND = 10
 WEIGHTS = {
-    "meaning": 0.30,
-    "meaning_around": 0.28,
-    "distinctive_terms": 0.11,
-    "terms_near": 0.16,
-    "coverage": 0.10,
-    "heading": 0.42,
-    "name": 0.06,
-    "learned_terms": 0.45,  # SPLADE, in place of the four signals that come from BM25's terms
+    "meaning": 0.21,
+    "meaning_around": 0.17,
+    "best_meaning_around": 0.20,
+    "distinctive_meaning": 0.21,
+    "distinctive_terms": 0.09,
+    "terms_near": 0.04,
+    "terms_around": 0.10,
+    "coverage": 0.17,
+    "heading": 0.11,
+    "name": 0.07,
+    "opens_section": 0.06,
+    "figures": 0.09,
+    "learned_terms": 0.45,  # SPLADE, in place of the five signals that come from BM25's terms
 }
-DENSE_SIGNALS = ("meaning", "meaning_around")
+DENSE_SIGNALS = ("meaning", "meaning_around", "best_meaning_around", "distinctive_meaning")
+MANY_FIGURES = 0.15  # of a chunk's characters, as in a table of amounts
+_ASKS_FOR_A_FIGURE = re.compile(r"\d|\bhow (?:much|many)\b", re.IGNORECASE)
+_LEAST_LENGTH = 0.3  # of what is left of a vector. Where a chunk is nearly all of its neighbourhood, the rest is noise
 
 
-def dense_signals(chunks: ChunkIndex, rows: Rows, meaning: Floats) -> Signals:
-    """`meaning` holds every chunk's cosine, scaled from 0 to 1."""
-    first, stop = chunks.neighbourhood(rows, AROUND)
-    totals = np.concatenate([[0], np.cumsum(meaning, dtype=np.float64)])
-    # Rounded, so that equal chunks tie whatever the sum before them.
-    around = np.round((totals[stop] - totals[first]) / (stop - first), 6)
-    return {"meaning": meaning[rows], "meaning_around": _scaled(around.astype(np.float32))}
+def dense_signals(chunks: ChunkIndex, rows: Rows, meaning: Floats, question: Floats) -> Signals:
+    """`meaning` holds every chunk's cosine with the question's vector, scaled from 0 to 1."""
+    spans = [slice(*span) for span in np.transpose(chunks.neighbourhood(rows, AROUND)).tolist()]
+    subjects = _unit(np.array([chunks.vectors(span).sum(axis=0) for span in spans]))
+    own, asked = (
+        _unit(vectors - np.vecdot(vectors, subjects)[:, None] * subjects, _LEAST_LENGTH)
+        for vectors in (chunks.vectors(rows), question)
+    )
+    return {
+        "meaning": meaning[rows],
+        "meaning_around": _scaled(np.array([meaning[span].sum() / (span.stop - span.start) for span in spans])),
+        "best_meaning_around": np.array([meaning[span].max() for span in spans]),
+        "distinctive_meaning": np.vecdot(own, asked),
+    }
+
+
+def form_signals(chunks: ChunkIndex, rows: Rows, question: str) -> Signals:
+    """A section tends to state its point first, and a question with a year or on an amount tends to want figures."""
+    above = np.maximum(rows - 1, chunks.neighbourhood(rows, 1)[0])
+    own, earlier = ([context.partition("\n")[0] for context in chunks.contexts(some)] for some in (rows, above))
+    signals = {"opens_section": ((above == rows) | np.not_equal(own, earlier)).astype(np.float32)}
+    if _ASKS_FOR_A_FIGURE.search(question):
+        signals["figures"] = np.minimum(chunks.bm25.figure_shares[rows] / MANY_FIGURES, 1)
+    return signals
 
 
 def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_bm25: float) -> Signals:
@@ -52,7 +78,7 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
     rarities = np.array(list(weights.values()), np.float32)[:, None]
     edges = np.array([*chunks.neighbourhood(rows, NEAR), *chunks.neighbourhood(rows, AROUND)], np.int32)
     reached = np.array([np.searchsorted(bm25.holders(term), edges) for term in weights], np.float32)
-    near, around = reached[:, 1] - reached[:, 0], reached[:, 3] - reached[:, 2]
+    near, around, reach = reached[:, 1] - reached[:, 0], reached[:, 3] - reached[:, 2], edges[3] - edges[2]
 
     @lru_cache(None)
     def heading_match(context: str) -> float:
@@ -62,8 +88,9 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
         return shared**2 / sum(map(bm25.rarity, heading)) if shared else 0
 
     return {
-        "distinctive_terms": _scaled((bm25.saturated(counts, rows) * rarity(around, edges[3] - edges[2])).sum(axis=0)),
+        "distinctive_terms": _scaled((bm25.saturated(counts, rows) * rarity(around, reach)).sum(axis=0)),
         "terms_near": _scaled((rarities * near / (near + 1)).sum(axis=0)),
+        "terms_around": _scaled((rarities * around / (around + 0.5 + reach / 8)).sum(axis=0)),
         "coverage": (rarities * (counts > 0)).sum(axis=0) / rarities.sum(),
         "heading": np.array([heading_match(context) for context in chunks.contexts(rows)], np.float32) / best_bm25,
     }
@@ -80,6 +107,11 @@ def combined(signals: Signals, dense_share: float) -> Floats:
 def _heading_terms(context: str, languages: tuple[str, ...]) -> tuple[str, ...]:
     _, separator, innermost = context.partition("\n")[0].rpartition(HEADING_SEPARATOR)
     return tuple(dict.fromkeys(terms(innermost, *languages))) if separator else ()
+
+
+def _unit(vectors: Floats, least: float = 1e-6) -> Floats:
+    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), least)
+    return unit
 
 
 def _scaled(values: Floats) -> Floats:

@@ -147,8 +147,10 @@ def test_the_async_forms_give_the_same(llm, sample_store):
 
 
 def test_a_true_reply_to_another_question_is_not_an_answer(llm, sample_store):
-    llm.script("Work on the school roof is allowed only during school holidays [5].")
-    answer = Index.open(sample_store).ask("How much electricity did the Quarry array generate in 2025?")
+    index, question = Index.open(sample_store), "How much electricity did the Quarry array generate in 2025?"
+    marker = next(at for at, one in enumerate(index.search(question, k=15), 1) if "school holidays" in one.text)
+    llm.script(f"Work on the school roof is allowed only during school holidays [{marker}].")
+    answer = index.ask(question, k=15)
     assert [claim.verdict for claim in answer.claims] == ["supported"]
     assert (answer.status, answer.reason) == ("unsure", "The LLM's reply is about something other than what was asked.")
 

@@ -1,8 +1,14 @@
+import tracemalloc
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from rag_assets.parsing.contract import ParseOptions, UnreadableFileError
 from rag_assets.parsing.fields import read_fields
 from rag_assets.parsing.text import markdown, plain_text
+from rag_assets.parsing.text.markdown import _BLOCKS_ONLY, _KINDS, markdown_document
 from tests.parsing.format_samples import parse
 
 TEXTS = [
@@ -154,3 +160,27 @@ def test_text_between_rules_is_not_front_matter(opening):
 def test_fields_are_always_fit_for_json():
     assert read_fields('{"a": NaN, "b": 1e999}', is_json=True) == {"b": "inf"}
     assert read_fields(f"a: {'9' * 400}") == {"a": "9" * 400}
+
+
+_LINES = ["| a | b |", "|---|---|", "a | b", "", "  ", "# H", "- x", "2. y", "> q", "    code", "```", "---", "<div>"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "", "  ", "> "]), st.sampled_from(_LINES)), max_size=8))
+def test_a_markdown_table_ends_where_the_library_ends_it(lines):
+    text = "\n".join(["| a | b |", "|---|---|", *map("".join, lines)])
+    ours, theirs = (
+        [(token.type, token.map) for token in parser.parse(text) if token.type in _KINDS]
+        for parser in (_BLOCKS_ONLY, MarkdownIt("commonmark").enable("table"))
+    )
+    assert ours == theirs
+
+
+def test_a_long_markdown_table_takes_memory_in_step_with_its_text():
+    text = "| a | b | c | d |\n|---|---|---|---|\n" + "| 1 | 2 | 3 | 4 |\n" * 10_000
+    tracemalloc.start()
+    try:
+        blocks, peak = markdown_document(text).blocks, tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [block.kind for block in blocks] == ["table_header", "table_rows"]
+    assert peak < 25 * len(text)

@@ -8,15 +8,22 @@ from rag_runtime.retrieval.merging import Hit, merge
 TEXT = "Nine long. " * 100  # a sentence starts every 11 characters
 
 
-def merged(spans, count=None, budget=None):
+def merged(spans, count=None, budget=None, context_of=lambda row: "Section"):
     hits = [
         Hit(document, 11 * first, 11 * stop - 1, -rank, (rank,)) for rank, (document, first, stop) in enumerate(spans)
     ]
-    return merge(hits, lambda _: TEXT, count, budget)
+    return merge(hits, lambda _: TEXT, context_of, count, budget)
 
 
 def test_overlapping_hits_become_one_passage_at_the_better_rank():
     assert merged([(0, 4, 8), (1, 4, 8), (0, 6, 10)]) == [Hit(0, 44, 109, 0, (0, 2)), Hit(1, 44, 87, -1, (1,))]
+
+
+def test_hits_that_follow_each_other_join_only_within_a_section():
+    spans = [(0, 4, 8), (0, 8, 10), (0, 2, 4), (0, 11, 12)]
+    assert [hit[:3] for hit in merged(spans[:2])] == [(0, 44, 109)]
+    assert [hit[:3] for hit in merged([spans[0], spans[2], spans[3]])] == [(0, 22, 87), (0, 121, 131)]
+    assert [hit[:3] for hit in merged(spans[:2], context_of=str)] == [(0, 44, 87), (0, 88, 109)]
 
 
 def test_a_hit_can_bridge_two_passages():

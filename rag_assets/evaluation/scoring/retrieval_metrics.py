@@ -84,7 +84,7 @@ def rank_scores(search: Search) -> dict[str, float]:
         grades = {f"evidence {number}": item.evidence.grade for number, item in enumerate(located)}
         ranking, waiting = [], dict(zip(grades, located, strict=True))
         for rank, passage in enumerate(search.top(RANKED_PASSAGES)):
-            met = [name for name, item in waiting.items() if _holds(passage, item, search.locator)]
+            met = [name for name, item in waiting.items() if holds(passage, item, search.locator)]
             ranking += met or [f"passage {rank}"]
             waiting = {name: item for name, item in waiting.items() if name not in met}
     measures = {ir_measures.Success @ 5: "hit_rate@5", ir_measures.RR: "mrr@10", ir_measures.nDCG @ 10: "ndcg@10"}
@@ -98,7 +98,8 @@ def _covered(place: tuple[str, Span], spans: Sequence[tuple[str, Span]]) -> int:
     return sum(max(0, min(end, right) - max(start, left)) for other, (left, right) in spans if other == document)
 
 
-def _holds(passage: Passage, item: Located, locator: Locator) -> bool:
+def holds(passage: Passage, item: Located, locator: Locator) -> bool:
+    """Returns whether the passage is in the labelled document or page, or shares half of the quote or of itself."""
     if passage.document not in item.documents:
         return False
     if not item.places:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, table
 
 from rag_assets.parsing.contract import ParseOptions
 from rag_assets.parsing.decoding import decode, without_blobs
@@ -43,7 +44,27 @@ _LOOKS: dict[str | None, Look] = {
     "sup": "raised",
     "sub": "lowered",
 }
+
+
+def _table_without_cells(state: StateBlock, start: int, end: int, is_probe: bool) -> bool:
+    """Finds a table as the library's rule does, without its three tokens for each cell, which can take gigabytes."""
+    stop = start + 2
+    is_table = table(state, start, min(stop, end), is_probe)
+    if is_table and not is_probe:
+        parent, state.parentType = state.parentType, "table"
+        enders = state.md.block.ruler.getRules("blockquote")
+        while stop < end and state.sCount[stop] >= state.blkIndent and not state.isEmpty(stop):
+            if state.is_code_block(stop) or any(ends(state, stop, end, True) for ends in enders):
+                break
+            stop += 1
+        if stop > start + 2:
+            state.push("tbody_open", "tbody", 0).map = [start + 2, stop]
+        state.parentType, state.line = parent, stop
+    return is_table
+
+
 _BLOCKS_ONLY = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+_BLOCKS_ONLY.block.ruler.at("table", _table_without_cells, {"alt": ["paragraph", "reference"]})
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
