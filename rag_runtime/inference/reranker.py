@@ -1,30 +1,27 @@
 """Scores how well texts answer a question, with an ONNX cross-encoder."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
-
-import numpy as np
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 from rag_runtime.inference.scales import Scale
+from rag_runtime.inference.score_memory import ScoreMemory
 from rag_runtime.inference.session import Floats, Session, on_all_cores
-
-REMEMBERED_PAIRS = 256
 
 
 class OnnxReranker(Session):
     def scores(self, question: str, texts: Sequence[str]) -> Floats:
         """Returns logits. A text over the model's limit scores as its best piece."""
-        score = partial(self._remembered_score, self._shortened(question))
-        return np.array(on_all_cores(score, texts), np.float32)
+        return self._memory.scores(
+            question, texts, lambda new: on_all_cores(partial(self._score, self._shortened(question)), new)
+        )
 
     @cached_property
     def scale(self) -> Scale:
         return Scale.of(self.scores)
 
     @cached_property
-    def _remembered_score(self) -> Callable[[str, str], float]:
-        """An app often searches and then asks, or asks again for more passages."""
-        return lru_cache(REMEMBERED_PAIRS)(self._score)
+    def _memory(self) -> ScoreMemory:
+        return ScoreMemory()
 
     def _score(self, question: str, text: str) -> float:
         return max(_logit(self.run(piece)) for piece in self.fitted(text, partial(self.tokenizer.encode, question)))

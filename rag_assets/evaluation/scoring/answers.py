@@ -14,6 +14,7 @@ from rag_runtime.answering.generation.prompts import load_prompt
 STAGE = "answers"
 # An LLM that is down, or has no key, would otherwise be tried for every question of every cell.
 MOST_FAILURES_AT_THE_START = 5
+TIMED_EVERY = 8  # questions, with no LLM. The others reuse scores, which makes them several times as quick
 
 
 def answer_id(cell: Cell, question: Question) -> int:
@@ -36,11 +37,11 @@ def answer_id(cell: Cell, question: Question) -> int:
 def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
     def compute(tasks: dict[int, Question]) -> Iterator[Result]:
         failures: int | None = 0  # None once the LLM has answered
-        for key, question in tasks.items():
+        for number, (key, question) in enumerate(tasks.items()):
             if failures == MOST_FAILURES_AT_THE_START:
                 yield Result(key, question.id, error=f"Not asked, because the first {failures} calls all failed.")
                 continue
-            result = _answered(cell, key, question)
+            result = _answered(cell, key, question, is_timed=bool(cell.settings.llm) or number % TIMED_EVERY == 0)
             if failures is not None and (result.error or not result.detail["refused"]):
                 failures = failures + 1 if result.error else None
             yield result
@@ -48,12 +49,13 @@ def write_answers(cell: Cell, questions: Sequence[Question]) -> Measured:
     return cell.measure(STAGE, {answer_id(cell, question): question for question in questions}, compute)
 
 
-def _answered(cell: Cell, key: int, question: Question) -> Result:
+def _answered(cell: Cell, key: int, question: Question, *, is_timed: bool) -> Result:
     try:
-        answer = cell.index_for(question).ask(question.question, **cell.options_for(question))
+        with cell.asking(is_timed=is_timed):
+            answer = cell.index_for(question).ask(question.question, **cell.options_for(question))
     except LlmError as error:
         return Result(key, question.id, error=str(error))
-    scores = {"answer_ms": 1000 * answer.timings["total"]}
+    scores = {"answer_ms": 1000 * answer.timings["total"]} if is_timed else {}
     usage = answer.usage
     if answer.mode == "generated" and usage.prompt_tokens is not None and usage.completion_tokens is not None:
         scores["tokens"] = usage.prompt_tokens + usage.completion_tokens

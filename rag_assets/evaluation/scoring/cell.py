@@ -1,10 +1,10 @@
 """Measures one chunker and one retriever on one release, through the same `Index` that users call."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from rag_assets import progress
@@ -15,6 +15,7 @@ from rag_assets.fingerprints import fingerprint
 from rag_assets.settings import EvaluationSettings
 from rag_assets.writing.writer import Writer
 from rag_runtime import Index, Settings
+from rag_runtime.inference.score_memory import ScoreMemory
 from rag_runtime.store.manifest import Release
 from rag_runtime.store.reader import Store
 from rag_runtime.strategies import RETRIEVAL_VERSION, RETRIEVERS
@@ -22,6 +23,7 @@ from rag_runtime.strategies import RETRIEVAL_VERSION, RETRIEVERS
 Task = TypeVar("Task")
 
 SCORING_VERSION = 2
+SHARED_SCORES = 1_000_000  # about 100 MB
 _DISTURBED = "timed_beside_other_work"
 
 
@@ -43,6 +45,18 @@ class Measured:
         return sum(result.error is not None for result in self.results.values())
 
 
+@dataclass(frozen=True)
+class _Shared:
+    index: Index
+    scores: ScoreMemory
+
+
+@lru_cache(1)
+def _shared(store: str, release: str) -> _Shared:
+    """Returns what the cells of one release have in common, so that a process loads and scores each thing once."""
+    return _Shared(Index.open(store, release=release), ScoreMemory(SHARED_SCORES))
+
+
 class Cell:
     def __init__(
         self, store: Store, open_writer: OpenWriter, release: Release, strategy: Strategy, *, redo: bool = False
@@ -58,7 +72,6 @@ class Cell:
         self.options: Any = strategy._asdict()
         self._redo = redo
         self.is_alone = True  # no other cell runs, so its timings count
-        self._original: Cell | None = None
 
     @classmethod
     def under(cls, writer: Writer, release: Release, strategy: Strategy | None = None) -> "Cell":
@@ -71,7 +84,7 @@ class Cell:
         cell = Cell(self.store, self._open_writer, self.release, self.strategy)
         cell.settings = self.settings.model_copy(update=settings)
         cell.evaluation = self.evaluation.model_copy(update={"judge": None})
-        cell.is_alone, cell._original = self.is_alone, self
+        cell.is_alone, cell.locator, cell._shared = self.is_alone, self.locator, self._shared
         return cell
 
     def index_for(self, question: Question) -> Index:
@@ -94,18 +107,23 @@ class Cell:
 
     @cached_property
     def index(self) -> Index:
-        if self._original:
-            index = copy(self._original.index)
-            index.settings = self.settings
-            return index
-        index = Index.open(str(self.store), release=self.release.id, settings=self.settings)
+        index = copy(self._shared.index)
+        index.settings = self.settings
         index.search("What is loaded before the clock starts?", **self.options)
         index.load_models()
         return index
 
+    def asking(self, *, is_timed: bool) -> AbstractContextManager[None]:
+        """Lets a call use the reranker's scores from other cells, or none at all if it is timed."""
+        return (ScoreMemory() if is_timed else self._shared.scores).in_place()
+
+    @cached_property
+    def _shared(self) -> _Shared:
+        return _shared(str(self.store), self.release.id)
+
     @cached_property
     def locator(self) -> Locator:
-        return self._original.locator if self._original else Locator(self.index)
+        return Locator(self.index)
 
     @cached_property
     def fingerprint(self) -> str:

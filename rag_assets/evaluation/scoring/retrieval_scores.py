@@ -37,15 +37,14 @@ def shown(passage: Passage) -> dict[str, Any]:
 
 
 def _scored(cell: Cell, key: int, question: Question) -> Result:
-    search, started = (
-        partial(cell.index_for(question).search, question.question, **cell.options_for(question)),
-        perf_counter(),
-    )
-    passages = search(max_chars=cell.evaluation.evaluation_chars)
-    scores = {"search_ms": 1000 * (perf_counter() - started)}
-    scores |= scores_of("search", Search(question, passages, cell.locator, search))
-    labels, found = Labels(question, cell.locator), list(map(shown, passages))
-    is_retrieved = labels.name_the_answer and (
-        any(map(labels.are_met_by, found)) or any(labels.are_met_by(shown(one)) for one in search(k=DEEPEST_RANK))
-    )
+    search = partial(cell.index_for(question).search, question.question, **cell.options_for(question))
+    with cell.asking(is_timed=True):
+        started = perf_counter()
+        passages = search(max_chars=cell.evaluation.evaluation_chars)
+        scores = {"search_ms": 1000 * (perf_counter() - started)}
+        scores |= scores_of("search", Search(question, passages, cell.locator, search))
+        labels, found = Labels(question, cell.locator), list(map(shown, passages))
+        is_retrieved = labels.name_the_answer and (
+            any(map(labels.are_met_by, found)) or any(labels.are_met_by(shown(one)) for one in search(k=DEEPEST_RANK))
+        )
     return Result(key, question.id, scores, detail={"passages": found, "is_retrieved": is_retrieved})

@@ -60,7 +60,7 @@ class Need:
 
     def held(self, text: str) -> set[str]:
         """Returns the question's terms that the text holds."""
-        return held_terms(text, self.language) & (self.weights.keys() | self.own_weights.keys())
+        return (self.weights.keys() | self.own_weights.keys()) & held_terms(text, self.language)
 
     def coverage(self, held: set[str]) -> float:
         return sum(weight for term, weight in self.weights.items() if term in held)

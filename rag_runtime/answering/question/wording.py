@@ -1,12 +1,14 @@
 """Reads a question's wording: which of its sentences ask, and which of its words say what about."""
 
 import re
+from functools import lru_cache
 
 from rag_runtime.english.lexicon import FUNCTION_WORDS
 from rag_runtime.retrieval.analysis import terms, unaccented
 from rag_runtime.sentences import sentences
 
 LONG_QUESTION = 30  # words
+REMEMBERED_TEXTS = 256  # an answer looks at each of its passages several times
 _INSTRUCTION = re.compile(
     r"\W*(please |kindly )?(answer|respond|reply|round|assume|define|give (a|your) (response|answer)|be brief|cite"
     r"|use only|base your)\b|if .*, then (please )?(state|say|explain)\b",
@@ -36,7 +38,8 @@ def subject_terms(question: str, language: str) -> list[str]:
     return list(dict.fromkeys(terms(kept, language)))
 
 
-def held_terms(text: str, language: str) -> set[str]:
+@lru_cache(REMEMBERED_TEXTS)
+def held_terms(text: str, language: str) -> frozenset[str]:
     """Returns a text's terms without their accents, to compare with a question's."""
     plain = unaccented(text)
-    return set(terms(plain, language)) | (set() if plain == text else set(map(unaccented, terms(text, language))))
+    return frozenset(terms(plain, language)) | (set() if plain == text else set(map(unaccented, terms(text, language))))

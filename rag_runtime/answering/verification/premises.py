@@ -94,7 +94,7 @@ class Premises:
 
 
 def _terms(text: str) -> set[str]:
-    return held_terms(in_one_notation(text), ENGLISH)
+    return set(held_terms(in_one_notation(text), ENGLISH))
 
 
 def encodable(text: str) -> str:

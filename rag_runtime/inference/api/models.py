@@ -10,6 +10,7 @@ import numpy as np
 from rag_runtime.errors import ModelApiError
 from rag_runtime.inference.api.client import Client
 from rag_runtime.inference.scales import Scale
+from rag_runtime.inference.score_memory import ScoreMemory
 from rag_runtime.inference.session import Floats
 from rag_runtime.sentences import divide
 from rag_runtime.store.manifest import Api, ModelCard
@@ -20,7 +21,6 @@ CHARACTERS_A_TOKEN = 2  # few, since the tokenizer is not known and tables are d
 QUERY_ATTEMPTS, BUILD_ATTEMPTS = 3, 7
 PROBED_DIMENSIONS = 32
 LEAST_LIKENESS = 0.95
-REMEMBERED_PAIRS = 2048
 _QUESTION = "When do owls hunt?"
 _PROBES = ["Most owls hunt at night, by sound.", "The invoice is due within thirty days."]
 # These providers take what a text is for as an argument, where open models take a prefix.
@@ -106,7 +106,7 @@ class ApiEmbedder(_ApiModel):
 class ApiReranker(_ApiModel):
     def __init__(self, card: ModelCard) -> None:
         super().__init__("reranker", card)
-        self._remembered: dict[tuple[str, str], float] = {}
+        self._memory = ScoreMemory()
 
     def probed(self) -> ModelCard:
         """Returns the card with what a call shows of the model."""
@@ -114,23 +114,7 @@ class ApiReranker(_ApiModel):
 
     def scores(self, question: str, texts: Sequence[str]) -> Floats:
         """Returns logits. A long text scores as its best piece."""
-        room, remembered = CHARACTERS_A_TOKEN * self.card.max_tokens, self._remembered
-        if len(question) > room // 2:  # a long question tends to ask at its start or its end
-            question = f"{question[: room // 4]} {question[-room // 4 :]}"
-        if new := [text for text in dict.fromkeys(texts) if (question, text) not in remembered]:
-            pieces, firsts = self._pieces(new, room - len(question) // 2)
-            found = np.concatenate(
-                [
-                    self._client.call(
-                        partial(self._request, question, pieces[first : first + TEXTS_A_CALL]), QUERY_ATTEMPTS
-                    )
-                    for first in range(0, len(pieces), TEXTS_A_CALL)
-                ]
-            )
-            remembered |= zip(((question, text) for text in new), np.maximum.reduceat(found, firsts), strict=True)
-        if len(remembered) > REMEMBERED_PAIRS:
-            self._remembered = {}
-        scores = np.array([remembered[question, text] for text in texts], np.float32)
+        scores = self._memory.scores(question, texts, partial(self._best_pieces, question))
         if self.card.api and all(0 <= value <= 1 for value in self.card.api.probe):  # most services give chances
             chances = scores.clip(1e-6, 1 - 1e-6)
             scores = np.log(chances / (1 - chances))
@@ -139,6 +123,17 @@ class ApiReranker(_ApiModel):
     @cached_property
     def scale(self) -> Scale:
         return Scale.of(self.scores)
+
+    def _best_pieces(self, question: str, texts: list[str]) -> Floats:
+        room = CHARACTERS_A_TOKEN * self.card.max_tokens
+        if len(question) > room // 2:  # a long question tends to ask at its start or its end
+            question = f"{question[: room // 4]} {question[-room // 4 :]}"
+        pieces, firsts = self._pieces(texts, room - len(question) // 2)
+        found = [
+            self._client.call(partial(self._request, question, pieces[first : first + TEXTS_A_CALL]), QUERY_ATTEMPTS)
+            for first in range(0, len(pieces), TEXTS_A_CALL)
+        ]
+        return np.maximum.reduceat(np.concatenate(found), firsts)
 
     def _request(self, question: str, texts: list[str], **arguments: Any) -> Floats:
         import litellm
