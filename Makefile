@@ -4,7 +4,6 @@ QUICK := tests/runtime tests/chunking tests/parsing/test_text_formats.py tests/p
 	tests/evaluation/test_statistics.py tests/evaluation/test_retrieval_metrics.py tests/answering/test_cases.py
 EXTRAS_setup := pipeline,serve,dashboard,cluster
 EXTRAS_dev := $(EXTRAS_setup),convert,judge,langchain,llamaindex,mlflow,dev
-FLAGS_dev := --compile-bytecode  # the demo imports too few of the modules for this to pay
 
 .PHONY: demo test test-quick test-cluster setup dev tesseract chromium strace soffice constraints
 
@@ -45,7 +44,7 @@ setup dev: %: .venv/installed-% tesseract
 .venv/installed-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
-	$(BIN)/uv pip install --python $(BIN)/python --quiet $(FLAGS_$*) -c constraints.txt -e '.[$(EXTRAS_$*)]'
+	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS_$*)]'
 	touch $@
 
 tesseract chromium strace soffice:
