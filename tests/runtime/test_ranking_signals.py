@@ -5,8 +5,12 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rag_runtime.inference.reranker import OnnxReranker
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.packing import pack
+from rag_runtime.retrieval.ranking import FEWEST_RERANKED
+from rag_runtime.retrieval.search import Query, search
+from rag_runtime.retrieval.snapshot import Snapshot
 from tests.project import prose
 
 
@@ -33,6 +37,49 @@ def test_one_sentence_is_found_among_many_on_another_subject(project):
     project.write(log=f"{prose(1, 100)} The doctor visits on Tuesdays. {prose(2, 100)}")
     project.index()
     assert "doctor" in project.open().search("When is a physician available?")[0].text
+
+
+def signals_by_text(project, question):
+    index = project.open()
+    ranker = search(Snapshot(project.store, index.manifest), index.settings, Query(question)).ranker
+    rows, signals = ranker.signals(10)
+    return {ranker.body(row): {name: one[at] for name, one in signals.items()} for at, row in enumerate(rows)}
+
+
+def test_amounts_count_for_a_question_on_a_year_or_a_quantity_and_years_do_not(project):
+    table, story = "Turnover | 48,200 | 51,900", "Turnover mattered in 2023 and 2024."
+    project.write(table=table, story=story)
+    project.index()
+    for question in ("What was the turnover in 2024?", "How much turnover was there?"):
+        signals = signals_by_text(project, question)
+        assert (signals[table]["figures"], signals[story]["figures"]) == (1, 0)
+    assert "figures" not in signals_by_text(project, "Why did turnover matter?")[table]
+
+
+def test_a_chunk_stands_out_by_the_meaning_that_its_neighbours_lack(project):
+    parts = {
+        "Overview": "The Atlantic puffin is a seabird, and this is a guide to the Atlantic puffin.",
+        "Looks": "It has a black back and a bright beak.",
+        "Nests": "It digs burrows on cliff tops.",
+        "Meals": "It takes sand eels and herring.",
+    }
+    project.put(
+        "a.md", "# The Atlantic puffin\n\n" + "\n\n".join(f"## {name}\n\n{text}" for name, text in parts.items())
+    )
+    project.index()
+    signals = signals_by_text(project, "What does the Atlantic puffin feed on?")
+    assert "herring" in max(signals, key=lambda text: signals[text]["distinctive_meaning"])
+    assert all(one["opens_section"] == 1 for one in signals.values())
+
+
+def test_a_long_question_has_fewer_chunks_reranked(project, monkeypatch):
+    project.write(log=prose(1, 300))
+    project.index()
+    counts, scores = [], OnnxReranker.scores
+    monkeypatch.setattr(OnnxReranker, "scores", lambda *given: counts.append(len(given[2])) or scores(*given))
+    for repeats in (1, 80):
+        project.open().search("When is the ferry? " * repeats)
+    assert counts[0] > counts[1] == FEWEST_RERANKED
 
 
 def test_a_budget_goes_to_the_sentences_with_the_questions_terms():
