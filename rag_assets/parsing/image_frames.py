@@ -86,7 +86,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.array(image, np.float32)
-    values -= min(values.min(), 0)
+    values -= np.minimum(values.min(), 0)
     values *= 255 / (values.max() or 1)
     return Image.fromarray(values.astype(np.uint8))
 

@@ -49,7 +49,8 @@ def _figure_shares(terms: pa.DictionaryArray, rows: NDArray[np.int32], count: in
     )
     lengths, held = pc.utf8_length(terms.dictionary).to_numpy(), terms.indices.to_numpy()
     figures, whole = (np.bincount(rows, sizes[held], count) for sizes in (lengths * (is_number & ~is_year), lengths))
-    return (figures / np.maximum(whole, 1)).astype(np.float32)
+    shares: Floats = (figures / np.maximum(whole, 1)).astype(np.float32)
+    return shares
 
 
 class Bm25:

@@ -28,5 +28,5 @@ class Names:
             first + second for first, second in pairwise(_WORD.findall(question)) if (first + second).isalpha()
         )
         scores = self._bm25.scores(list(dict.fromkeys(terms(f"{question} {joined}"))))
-        scaled: Floats = scores / max(scores.max(initial=0), rarity(1, max(1, len(self.terms))))
+        scaled: Floats = scores / np.maximum(scores.max(initial=0), rarity(1, max(1, len(self.terms))))
         return scaled

@@ -65,7 +65,11 @@ def _cosines(evidence: Evidence, rows: list[int]) -> dict[str, float]:
     if len(found.ranker.body(first.row)) > LONG_CHUNK:  # in which one sentence hardly moves the vector
         embedder = found.ranker.snapshot.embedder
         best = max(best, embedder.documents([first.text])[0] @ embedder.query(evidence.scored.need.question))
-    return {"cosine": scale(best), "topic_cosine": scale(nearest).mean(), "cosine_margin": own - other}
+    return {
+        "cosine": float(scale(np.asarray(best))),
+        "topic_cosine": float(scale(nearest).mean()),
+        "cosine_margin": own - other,
+    }
 
 
 def _rest_score(evidence: Evidence, found_terms: set[str]) -> float:

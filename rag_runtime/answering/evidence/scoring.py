@@ -63,7 +63,7 @@ def scored(found: Found, need: Need) -> Scored:
         for piece, held in zip(pieces, own, strict=True)
     ]
     scores = _piece_scores(found, need, judge, pieces)
-    is_weak = judge != "keywords" and scores.max() < WEAK_SCORE
+    is_weak = judge != "keywords" and float(scores.max()) < WEAK_SCORE
     features = {
         "piece_score": scores,
         # A small reranker goes mostly by shared words, so where it finds nothing the embedder is asked too.
