@@ -2,11 +2,15 @@
 
 import subprocess
 import sys
+from io import BytesIO
 
+import docx
+import odfdo
 import pytest
 
-from rag_assets.parsing.formats import FORMATS
-from tests.parsing.format_samples import zipped
+from rag_assets.parsing.contract import ParseOptions
+from rag_assets.parsing.formats import FORMATS, format_of
+from tests.parsing.format_samples import converted, zipped
 
 CAPPED = """
 import resource, sys
@@ -67,3 +71,16 @@ def test_a_file_that_is_too_large_for_its_format_is_never_read(project):
     summary = project.index()
     assert summary.parsed == 1 and len(summary.failures) == len(FORMATS)
     assert all("larger than the limit" in failure.reason for failure in summary.failures)
+
+
+def test_an_odt_table_is_not_gone_through_again_for_each_cell(monkeypatch):
+    source = docx.Document()
+    source.sections[0].header.paragraphs[0].text = "Stock list"
+    for number, row in enumerate(source.add_table(100, 2).rows):
+        row.cells[0].text, row.cells[1].text = f"Part {number}", str(number * 7)
+    source.save(saved := BytesIO())
+    opened, original = [], odfdo.Table.__init__
+    monkeypatch.setattr(odfdo.Table, "__init__", lambda *a, **k: opened.append(original(*a, **k)))
+    text = format_of("a.odt").parse(converted(saved.getvalue(), "docx", "odt"), ParseOptions()).text
+    assert "Part 99 | 693" in text and "Stock list" in text
+    assert 0 < len(opened) < 20

@@ -32,6 +32,15 @@ _TOP = "{urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0}y"
 _FIELD = "{urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0}"
 
 
+class _OdtBackend(OdtDocumentBackend):
+    def _used_master_pages(self) -> Any:
+        """Empties the tables, which are read by now. docling would count a table's rows again for each cell."""
+        for table in self.odf_obj.body.get_elements("descendant::table:table"):
+            for child in table.children:
+                table.delete(child)
+        return super()._used_master_pages()
+
+
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     with open_package(data, options.format) as archive:
         root, pictures = parse_xml(archive.read("content.xml")), Pictures()
@@ -46,7 +55,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         for slide in slides:
             slide[:] = sorted(slide, key=_top)
         marks = [_take_pictures(holder, archive, pictures) for holder in slides or [root]]
-        backend = OdpDocumentBackend if options.format == "odp" else OdtDocumentBackend
+        backend = OdpDocumentBackend if options.format == "odp" else _OdtBackend
         document = start_backend(backend, options.format, _repacked(archive, root), None).convert()
         if slides:
             parts = list(_slides(document, slides, marks))
