@@ -55,7 +55,7 @@ def candidates(
         return Scope(*index.excerpt(ids, 0, needed if matches else needed[:1]), vector, is_narrowed=True)
 
     floor = -float(nearest(index.lookup(dense), -vector, 1, FLOOR_PROBES)[1].max(initial=-cosines.min()))
-    keywords = _estimates(ids, matched, scores if len(matched) == count else np.append(scores, 0))
+    keywords = _estimates(ids, matched, scores if len(matched) == count else np.pad(scores, (0, 1)))
     promise = _estimates(ids, near, cosines - floor) + keywords
     promise += snapshot.names.scores(question)[index.documents(ids)] / 2
     return Scope(

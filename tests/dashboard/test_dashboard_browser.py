@@ -70,7 +70,10 @@ def site(tmp_path_factory):
         {"question": "When do owls hunt?", "evidence": [{"document": "owls.pdf", "quote": "hunt voles at night"}]},
         {"question": f"Spring tides {attack}", "evidence": [{"document": "tides.txt", "quote": TIDES}]},
         {"question": "Why does bread rise?", "evidence": [{"document": "bread.txt", "quote": "wild yeast"}]},
-        {"question": f"Who sells tickets? {attack}", "evidence": [{"document": "broken.pdf", "quote": attack}]},
+        {
+            "question": f"Who sells tickets? {attack}",
+            "evidence": [{"document": "broken.pdf", "quote": f"Purser {attack}"}],
+        },
     ]
     (project.root / "set.jsonl").write_text("\n".join(map(json.dumps, questions)))
     cells = ["--chunker=fixed", "--chunker=structured", "--retriever=bm25", "--retriever=dense"]

@@ -4,6 +4,7 @@ from email.message import EmailMessage
 import pytest
 
 from rag_assets.parsing import attachments
+from rag_assets.parsing.pdf import portfolios
 from tests.parsing.format_samples import OPENING, SAMPLES, blocks, parse
 
 
@@ -99,7 +100,8 @@ def test_attachments_past_a_limit_are_named(monkeypatch):
         nested = letter(body=f"Level {level}.", inner=nested)
     document = parse(".eml", nested.as_bytes())
     assert "Level 4." in document.text and "Level 5." not in document.text and "nested deeper" in document.warnings[0]
-    monkeypatch.setattr(attachments, "LARGEST", 5)
+    for module in (attachments, portfolios):  # which would keep the low limit if it were first imported now
+        monkeypatch.setattr(module, "LARGEST", 5)
     document = parse(".eml", letter(big_txt=b"Too long", credentials_json=b"{}", bad_pdf=b"%PDF-").as_bytes())
     for warning, reason in zip(document.warnings, ["larger than", "credentials", "damaged"], strict=True):
         assert reason in warning

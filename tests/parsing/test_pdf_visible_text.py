@@ -200,7 +200,8 @@ def test_a_portfolio_is_its_files_and_not_its_cover():
     pdf.embfile_add("lease.pdf", draw([Text(72, 100, SENTENCE)]).tobytes())
     assert "attached to it were not read" in read(pdf).warnings[0]
     pdf.xref_set_key(pdf.pdf_catalog(), "Collection", "<</View/D>>")
-    assert read(pdf).text == f"Attachment: lease.pdf\n\n{SENTENCE}"
+    portfolio = read(pdf)
+    assert (portfolio.warnings, portfolio.text) == ([], f"Attachment: lease.pdf\n\n{SENTENCE}")
 
 
 def test_an_xfa_form_is_listed_with_the_reason():

@@ -87,7 +87,7 @@ class Table:
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        return np.cumsum(np.append(self.body[0], pc.utf8_length(self._lines).to_numpy() + 1), dtype=np.int64)
+        return np.cumsum(np.concatenate([[self.body[0]], pc.utf8_length(self._lines).to_numpy() + 1]), dtype=np.int64)
 
 
 _tables: WeakKeyDictionary[Snapshot, dict[int, list[Table]]] = WeakKeyDictionary()

@@ -84,7 +84,8 @@ class PlainHtml:
             self._flush()
             attributes = "".join(f' {name}="{escape(node.get(name))}"' for name in _KEPT_ATTRIBUTES if node.get(name))
             rest += [("close", tag, furniture_kind(node), len(self._pieces))] if tag not in ("br", "hr") else []
-            self._pieces.append(f"<{tag}{attributes}>{label}")
+            # docling looks for each break among its siblings, which takes long where a paragraph has thousands.
+            self._pieces.append("<span><br/></span>" if tag == "br" else f"<{tag}{attributes}>{label}")
         elif tag in ("a", "button") and (last := node.getprevious()) is not None and last.tag == tag and not last.tail:
             self._text(" ", style)  # a menu, which only its style spaces out
         children = list(element.iter_children())
