@@ -13,3 +13,5 @@ compute_logs:
 
 telemetry:
   enabled: false
+nux:
+  enabled: false

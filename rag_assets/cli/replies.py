@@ -24,7 +24,8 @@ def show_answer(stream: AnswerStream) -> None:
         tell(answer.reason, "dim")
     for marker in sorted({citation.marker for citation in answer.citations}):
         passage = answer.passages[marker - 1]
-        show(plain(f"\n[{marker}] {source(passage)}", "bold"), plain(passage.context.partition("\n")[0], "dim"))
+        headings = passage.context.partition("\n")[0]
+        show(plain(f"\n[{marker}] {source(passage)}", "bold"), plain(headings and f"· {headings}", "dim"))
         for citation in answer.citations:
             if citation.marker == marker and answer.mode == "generated":
                 show(Padding(plain(f'"{" ".join(citation.quote.split())}"'), (0, 4), expand=False))

@@ -35,7 +35,7 @@ def dagster_home(store: Store) -> Path:
         home.mkdir(PRIVATE, parents=True, exist_ok=True)
         make_private(home)
         if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+            (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\nnux:\n  enabled: false\n")
     except OSError as error:
         raise RagError(f"Dagster cannot keep its history in {home}: {error.strerror}. Set DAGSTER_HOME.") from error
     return home.resolve()
