@@ -26,7 +26,8 @@ from rag_runtime.retrieval.signals import WEIGHTS
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.store.reader import Store
 
-NAMES = [name for name in WEIGHTS if name != "learned_terms"]
+# The labelled sets have too few look-ups of an identifier to fit its weight.
+NAMES = [name for name in WEIGHTS if name not in ("learned_terms", "identifier")]
 PENALTY = 3e-4
 LOG_ODDS_A_POINT = 16  # puts the scores on the scale that the reranker's weight and margin assume
 PADDING = -1e4

@@ -40,7 +40,8 @@ def evaluate_matrix(request: Request, evaluating: Evaluating, instance: dg.Dagst
     )
     measured = result.asset_materializations_for_node("evaluation_report")[0].metadata["release"].value
     with writing(build.store, build.run.lock_timeout) as writer:
-        return build_report(writer, build.store.release(str(measured)), required_questions(writer), cells)
+        release = build.store.release(str(measured))
+        return build_report(writer, release, required_questions(writer), cells, with_answers=evaluating.answers)
 
 
 def promote(request: Request, report: Report, instance: dg.DagsterInstance) -> tuple[str | None, str]:

@@ -139,7 +139,7 @@ def evaluation_report(
     every_cell = [Strategy(*pair) for pair in product(CHUNKERS, build.settings.retrievers)]
     cells = evaluating.matrix(build.settings) if evaluating.chunkers or evaluating.retrievers else every_cell
     with _alone(), indexing.step(context) as (_, writer, _):  # it may have to measure the served release
-        report = build_report(writer, release, question_set, cells)
+        report = build_report(writer, release, question_set, cells, with_answers=evaluating.answers)
         page = publish_report(writer, report)
     names = [name for name in METRICS if name in report.cells[0].metrics]
     rows = [

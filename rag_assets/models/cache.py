@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from rag_assets import progress
 from rag_assets.fingerprints import fingerprint
 from rag_assets.models.catalogues import FLASHRANK, adopt
-from rag_assets.models.conversion import ONNX_FILES, Role, can_build_from, card_without_torch, convert
+from rag_assets.models.conversion import ONNX_FILES, Role, card_without_torch, convert, has_known_architecture
 from rag_assets.models.graphs.checkpoints import WEIGHTS_FILE
 from rag_assets.models.prefixes import prefixes
 from rag_runtime.errors import RagError
@@ -24,7 +24,7 @@ from rag_runtime.store.local_files import LocalFiles
 from rag_runtime.store.manifest import ModelCard
 
 CONVERSION_VERSION = 1  # raising it gives every store new models
-GRAPH_VERSION = 2  # raising it gives them only to new stores, and to those that are rebuilt
+GRAPH_VERSION = 2  # raising it converts models again, but only for new stores and those that are rebuilt
 API_TOKENS = 512  # the smallest limit of the models in common use
 _CARD = "card.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
@@ -108,7 +108,7 @@ def _prepare(name: str, role: Role, precision: str, draft: Path) -> None:
             card = pool.submit(job).result()
     except Exception as error:  # torch and transformers raise every kind
         raise RagError(
-            f"The {role} {name} cannot be used: {_first_line(error)}. Set RAG_{role.upper()} to another model."
+            f"The {role} {name} cannot be used: {_first_line(error)}. RAG_{role.upper()} can name another model."
         ) from error
     (draft / _CARD).write_text(
         card.model_copy(update={"fingerprint": fingerprint(file_digests(card, draft))}).model_dump_json()
@@ -116,17 +116,22 @@ def _prepare(name: str, role: Role, precision: str, draft: Path) -> None:
 
 
 def _download(name: str, role: Role) -> Path:
+    """Fetches the first form of the weights that needs no torch, or else those that torch converts."""
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     disable_progress_bars()
     try:
-        own = [[WEIGHTS_FILE]] * can_build_from(Path(snapshot_download(name, allow_patterns=_SMALL_FILES)))
-        for weights in (*own, list(ONNX_FILES), ["*.safetensors"], ["*pytorch_model*.bin"]):
-            folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES + weights))
-            if card_without_torch(folder, name, role) or any(folder.glob("*.safetensors")):
-                break
+        folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES))
+        buildable = [[WEIGHTS_FILE]] if has_known_architecture(folder) else []
+        for weights in (*buildable, list(ONNX_FILES)):
+            snapshot_download(name, allow_patterns=weights)
+            if card_without_torch(folder, name, role):
+                return folder
+        snapshot_download(name, allow_patterns=["*.safetensors"])
+        if not any(folder.glob("*.safetensors")):
+            snapshot_download(name, allow_patterns=["*pytorch_model*.bin"])
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
         raise RagError(
             f"The {role} {name} cannot be downloaded ({_first_line(error)}). "

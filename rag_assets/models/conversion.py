@@ -51,6 +51,8 @@ def convert(source: Path, name: str, role: Role, precision: str, target: Path) -
     full.mkdir()
     if card := card_without_torch(source, name, role):
         if _can_build(source):
+            if role != "embedder":
+                _require_cross_encoder(source)
             head = card.pooling if role == "embedder" else "classifier"
             write_graph(source, _json(source / "config.json"), head, full / WEIGHTS)
             card = card.model_copy(update={"pooling": "built_in"})
@@ -105,14 +107,15 @@ def _is_large(folder: Path) -> bool:
     return sum(path.stat().st_size for path in folder.iterdir()) > LARGEST_ONNX_FILE
 
 
-def can_build_from(source: Path) -> bool:
+def has_known_architecture(source: Path) -> bool:
     """Returns whether the folder's small files describe a model whose graph can be built from its weights."""
     return has_graph(_json(source / "config.json")) and (source / TOKENIZER).is_file()
 
 
 def _can_build(source: Path) -> bool:
+    """Returns whether the weights of such a model are there too, and fit one ONNX file."""
     weights = source / WEIGHTS_FILE
-    return can_build_from(source) and weights.is_file() and weights.stat().st_size <= LARGEST_WEIGHTS
+    return has_known_architecture(source) and weights.is_file() and weights.stat().st_size <= LARGEST_WEIGHTS
 
 
 def _shipped_graphs(source: Path) -> list[Path]:
@@ -125,8 +128,6 @@ def card_without_torch(source: Path, name: str, role: Role) -> ModelCard | None:
     config = _json(source / "config.json")
     if not (_can_build(source) or (_shipped_graphs(source) and (source / TOKENIZER).is_file())):
         return None
-    if role != "embedder" and _can_build(source):
-        _require_cross_encoder(source)
     sentence_config = _json(source / "sentence_bert_config.json")
     limits = (
         _json(source / "tokenizer_config.json").get("model_max_length"),

@@ -28,7 +28,7 @@ def merge(
 ) -> list[Hit]:
     """Takes hits until one would exceed the count or the budget. A merged span keeps its best rank.
 
-    Hits join if they overlap, or if they follow each other and their rows have the same context.
+    Hits join if they overlap, or if they follow each other and their contexts show them to be in one section.
     """
     kept: dict[int, Hit] = {}
     ranks_in: dict[int, list[int]] = defaultdict(list)
@@ -36,7 +36,7 @@ def merge(
     for rank, hit in enumerate(hits):
         text = text_of(hit.document)
         for near in map(kept.__getitem__, ranks_in[hit.document]):
-            if _adjoin(text, near, hit) and context_of(near.rows[0]) == context_of(hit.rows[0]):
+            if _adjoin(text, near, hit) and context_of(near.rows[0]) == context_of(hit.rows[0]) != "":
                 hit = hit._replace(start=min(hit.start, near.end - 1), end=max(hit.end, near.start + 1))  # to overlap
         touched = [other for other in ranks_in[hit.document] if _overlap(kept[other], hit)]
         others = [kept[other] for other in touched]

@@ -13,7 +13,7 @@ import numpy as np
 
 from rag_runtime.inference.session import Floats
 from rag_runtime.retrieval.analysis import terms
-from rag_runtime.retrieval.bm25 import Rows, rarity
+from rag_runtime.retrieval.bm25 import Bm25, Rows, rarity
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.store.schemas import HEADING_SEPARATOR
 
@@ -31,16 +31,20 @@ WEIGHTS = {
     "terms_near": 0.04,
     "terms_around": 0.10,
     "coverage": 0.17,
+    "identifier": 0.15,
     "heading": 0.11,
     "name": 0.07,
     "opens_section": 0.06,
     "figures": 0.09,
-    "learned_terms": 0.45,  # SPLADE, in place of the five signals that come from BM25's terms
+    "learned_terms": 0.45,  # SPLADE, in place of the signals that come from BM25's terms
 }
 DENSE_SIGNALS = ("meaning", "meaning_around", "best_meaning_around", "distinctive_meaning")
+FEW_CHUNKS = 4  # overlapping windows hold most words twice
 MANY_FIGURES = 0.15  # of a chunk's characters, as in a table of amounts
+_IDENTIFIER = re.compile(r"\d{3}|\d\D|\D\d")
 _ASKS_FOR_A_FIGURE = re.compile(r"\d|\bhow (?:much|many)\b", re.IGNORECASE)
-_LEAST_LENGTH = 0.3  # of what is left of a vector. Where a chunk is nearly all of its neighbourhood, the rest is noise
+# A vector that its neighbours' direction leaves shorter than this is mostly noise, and is not scaled up to 1.
+_LEAST_LENGTH = 0.3
 
 
 def dense_signals(chunks: ChunkIndex, rows: Rows, meaning: Floats, question: Floats) -> Signals:
@@ -76,6 +80,7 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
         return {}
     counts = np.array([bm25.occurrences(term, rows) for term in weights])
     rarities = np.array(list(weights.values()), np.float32)[:, None]
+    identifiers = [at for at, term in enumerate(weights) if _is_identifier(term, bm25)]
     edges = np.array([*chunks.neighbourhood(rows, NEAR), *chunks.neighbourhood(rows, AROUND)], np.int32)
     reached = np.array([np.searchsorted(bm25.holders(term), edges) for term in weights], np.float32)
     near, around, reach = reached[:, 1] - reached[:, 0], reached[:, 3] - reached[:, 2], edges[3] - edges[2]
@@ -92,6 +97,7 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
         "terms_near": _scaled((rarities * near / (near + 1)).sum(axis=0)),
         "terms_around": _scaled((rarities * around / (around + 0.5 + reach / 8)).sum(axis=0)),
         "coverage": (rarities * (counts > 0)).sum(axis=0) / rarities.sum(),
+        "identifier": (counts[identifiers] > 0).sum(axis=0) / max(len(identifiers), 1),
         "heading": np.array([heading_match(context) for context in chunks.contexts(rows)], np.float32) / best_bm25,
     }
 
@@ -101,6 +107,11 @@ def combined(signals: Signals, dense_share: float) -> Floats:
     shares = {name: 2 * (dense_share if name in DENSE_SIGNALS else 1 - dense_share) for name in signals}
     scores: Floats = np.sum([shares[name] * WEIGHTS[name] * values for name, values in signals.items()], axis=0)
     return scores
+
+
+def _is_identifier(term: str, bm25: Bm25) -> bool:
+    """Returns whether the term looks like the number of an order or a part, and only a few chunks have it."""
+    return bool(_IDENTIFIER.search(term)) and len(bm25.holders(term)) <= FEW_CHUNKS
 
 
 @lru_cache(20_000)

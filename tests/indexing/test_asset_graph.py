@@ -212,6 +212,14 @@ def test_the_matrix_does_not_take_over_the_gates_timings(project, instance, monk
         assert shown(instance, "retrieval_scores", cell)["computed"].value == computed
 
 
+def test_answers_that_are_stored_do_not_rank_an_evaluation_without_answers(project):
+    project.write(tides=TIDES)
+    project.index()
+    command = "evaluate", write_set(project, 1), "--chunker=structured", "--retriever=bm25"
+    assert project.json(*command)["metric"] == "answer_utility"
+    assert project.json(*command, "--no-answers")["metric"] == "evidence_recall"
+
+
 def test_evaluating_records_what_it_built_and_no_answers_that_it_did_not_write(project):
     project.write(tides=TIDES)
     project.index()

@@ -1,7 +1,7 @@
 import tracemalloc
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -162,10 +162,26 @@ def test_fields_are_always_fit_for_json():
     assert read_fields(f"a: {'9' * 400}") == {"a": "9" * 400}
 
 
-_LINES = ["| a | b |", "|---|---|", "a | b", "", "  ", "# H", "- x", "2. y", "> q", "    code", "```", "---", "<div>"]
+_LINES = [
+    "| a | b |",
+    "|---|---|",
+    "a | b",
+    "",
+    "  ",
+    "\xa0",
+    "# H",
+    "- x",
+    "2. y",
+    "> q",
+    "    code",
+    "```",
+    "---",
+    "<div>",
+]
 
 
 @given(st.lists(st.tuples(st.sampled_from(["", "", "  ", "> "]), st.sampled_from(_LINES)), max_size=8))
+@example([("", "a | b"), ("", "\xa0"), ("", "a | b")])
 def test_a_markdown_table_ends_where_the_library_ends_it(lines):
     text = "\n".join(["| a | b |", "|---|---|", *map("".join, lines)])
     ours, theirs = (

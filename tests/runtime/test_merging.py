@@ -24,6 +24,7 @@ def test_hits_that_follow_each_other_join_only_within_a_section():
     assert [hit[:3] for hit in merged(spans[:2])] == [(0, 44, 109)]
     assert [hit[:3] for hit in merged([spans[0], spans[2], spans[3]])] == [(0, 22, 87), (0, 121, 131)]
     assert [hit[:3] for hit in merged(spans[:2], context_of=str)] == [(0, 44, 87), (0, 88, 109)]
+    assert [hit[:3] for hit in merged(spans[:2], context_of=lambda row: "")] == [(0, 44, 87), (0, 88, 109)]
 
 
 def test_a_hit_can_bridge_two_passages():

@@ -56,6 +56,19 @@ def test_amounts_count_for_a_question_on_a_year_or_a_quantity_and_years_do_not(p
     assert "figures" not in signals_by_text(project, "Why did turnover matter?")[table]
 
 
+def test_an_identifier_is_found_first_without_the_reranker(project):
+    rows = [f"B{number},Widget {number % 9},{number * 37 % 900}" for number in range(1000, 1600)]
+    project.put("orders.csv", "\n".join(["Order,Item,Price", *rows]))
+    project.put(
+        "battery.md", "# Battery\n\n## About\n\nTell us about the 2,400 kWh battery: 600 kW, 48 modules, 720 V."
+    )
+    project.index()
+    for code in (f"B{number}" for number in range(1005, 1600, 50)):
+        assert f"{code} |" in project.open().search(f"Tell me about {code}", 1, retriever="hybrid_weighted")[0].text
+    found = signals_by_text(project, "Tell me about B1005")
+    assert [text for text, one in found.items() if one["identifier"]] == [text for text in found if "B1005" in text]
+
+
 def test_a_chunk_stands_out_by_the_meaning_that_its_neighbours_lack(project):
     parts = {
         "Overview": "The Atlantic puffin is a seabird, and this is a guide to the Atlantic puffin.",

@@ -61,10 +61,17 @@ class Report:
         return misses(self.headline, self.questions)
 
 
-def build_report(writer: Writer, release: Release, questions: list[Question], strategies: Sequence[Strategy]) -> Report:
+def build_report(
+    writer: Writer,
+    release: Release,
+    questions: list[Question],
+    strategies: Sequence[Strategy],
+    *,
+    with_answers: bool = True,
+) -> Report:
     """Reports on those of the cells that have been measured on every question."""
     cells = [Cell.under(writer, release, one) for one in strategies if one.chunker in release.contents.chunkers]
-    results = [result for cell in cells if (result := gathered(cell, questions))]
+    results = [result for cell in cells if (result := gathered(cell, questions, with_answers=with_answers))]
     if not results:
         raise RagError("No cell has been measured on these documents and questions. Materialise `retrieval_scores`.")
     problems = [problem for question in questions for problem in cells[0].locator.locate(question)[1]]
@@ -106,6 +113,6 @@ def _baseline(
     score_retrieval(served, questions)
     if with_answers:
         answered(served, questions)
-    measured = gathered(served, questions)
+    measured = gathered(served, questions, with_answers=with_answers)
     assert measured is not None
     return measured

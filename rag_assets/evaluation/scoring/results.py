@@ -36,7 +36,7 @@ class CellResult:
         return {name: result.scores[metric] for name, result in self.questions.items() if metric in result.scores}
 
 
-def gathered(cell: Cell, questions: Sequence[Question]) -> CellResult | None:
+def gathered(cell: Cell, questions: Sequence[Question], *, with_answers: bool = True) -> CellResult | None:
     """Returns None unless every question's search is stored. Answers count only if all of them are."""
     ids = {question.id: retrieval_scores.retrieval_id(cell, question) for question in questions}
     found = cell.stored(retrieval_scores.STAGE, list(ids.values()))
@@ -46,7 +46,8 @@ def gathered(cell: Cell, questions: Sequence[Question]) -> CellResult | None:
         name: QuestionResult(dict(found[key].scores), found[key].detail["passages"], found[key].detail["is_retrieved"])
         for name, key in ids.items()
     }
-    _add_answers(cell, questions, results)
+    if with_answers:
+        _add_answers(cell, questions, results)
     return CellResult(cell, results, _summarised(list(results.values())))
 
 

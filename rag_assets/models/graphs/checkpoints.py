@@ -10,7 +10,7 @@ import numpy as np
 WEIGHTS_FILE = "model.safetensors"
 LARGEST_WEIGHTS = 2**30  # bytes, which at full precision still fit one ONNX file
 _BERT = "bert:bert_graph", {"hidden_act": "gelu"}, {"position_embedding_type": "absolute", "is_decoder": False}
-# Each family's builder, what its configuration must say, and what it must say unless it is silent.
+# Each family's builder, the values that its config.json must have, and those that it may also leave out.
 _FAMILIES: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     **dict.fromkeys(("bert", "roberta", "xlm-roberta"), _BERT),
     "deberta-v2": (

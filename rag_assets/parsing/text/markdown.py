@@ -53,8 +53,9 @@ def _table_without_cells(state: StateBlock, start: int, end: int, is_probe: bool
     if is_table and not is_probe:
         parent, state.parentType = state.parentType, "table"
         enders = state.md.block.ruler.getRules("blockquote")
-        while stop < end and state.sCount[stop] >= state.blkIndent and not state.isEmpty(stop):
-            if state.is_code_block(stop) or any(ends(state, stop, end, True) for ends in enders):
+        while stop < end and state.sCount[stop] >= state.blkIndent and not state.is_code_block(stop):
+            is_blank = not state.src[state.bMarks[stop] : state.eMarks[stop]].strip()  # a no-break space is blank too
+            if is_blank or any(ends(state, stop, end, True) for ends in enders):
                 break
             stop += 1
         if stop > start + 2:
