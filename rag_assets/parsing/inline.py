@@ -11,6 +11,7 @@ Colour = tuple[int, int, int]
 WHITE: Colour = (255, 255, 255)
 BLACK: Colour = (0, 0, 0)
 LEAST_CONTRAST = 20  # of 255, in the channel that differs most
+VERTICAL_ALIGNMENTS: dict[str | None, Look] = {"superscript": "raised", "subscript": "lowered"}  # in Office files
 LEFT_OUT = {
     "struck": "Its struck-out text was left out, as no longer in force.",
     "hidden": "Its hidden text was left out. Unhide it to have it indexed.",

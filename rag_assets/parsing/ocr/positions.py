@@ -1,7 +1,6 @@
 """Turns the words that OCR found into a page of positioned lines."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import pairwise
 from statistics import median
 
@@ -41,7 +40,7 @@ def positioned(reading: Reading, number: int, pixels: tuple[int, int], zoom: flo
     for line in reading.lines:
         new = [word for word in line if not any(holds_middle(box, displayed(word.box)) for box in taken)]
         for cell in _cells([word for word in new if word.text != "|" or word.confidence > 90]):
-            box = reduce(enclosing, (word.box for word in cell))
+            box = enclosing(*(word.box for word in cell))
             baseline = median(word.baseline - slope * (word.box[0] + word.box[2] - width) / 2 for word in cell)
             shift = slope * (baseline - height / 2)
             # Measured sizes waver from line to line, and layout takes a change of size for a new paragraph.

@@ -71,5 +71,6 @@ def holds_middle(outer: Rectangle, inner: Rectangle) -> bool:
     return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]
 
 
-def enclosing(first: Rectangle, second: Rectangle) -> Rectangle:
-    return min(first[0], second[0]), min(first[1], second[1]), max(first[2], second[2]), max(first[3], second[3])
+def enclosing(*boxes: Rectangle) -> Rectangle:
+    x0s, y0s, x1s, y1s = zip(*boxes, strict=True)
+    return min(x0s), min(y0s), max(x1s), max(y1s)

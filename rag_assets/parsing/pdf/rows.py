@@ -7,7 +7,7 @@ from math import inf
 from operator import attrgetter
 
 from rag_assets.parsing.pdf.characters import BULLETS, SOFT_HYPHEN, is_right_to_left
-from rag_assets.parsing.pdf.page import Line
+from rag_assets.parsing.pdf.page import Line, enclosing
 
 LIST_MARKER = re.compile(rf"[{BULLETS}]|(?:[-–—*o]|\(?(?:\d{{1,2}}|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d{{1,3}}\])(?= |$)")
 FIGURE = re.compile(r"[-–−+(~$€£¥ ]*(?:\d[\d.,]*|\.\d+|[-–—−]+|n/?[am]|N/?[AM])[ %)x*]*(?:\(\w\)|\^\d+|bps|pts)?")
@@ -62,8 +62,7 @@ def joined(lines: list[Line], separator: str = " ") -> Line:
         return lines[0]
     main = max(lines, key=lambda line: len(line.text))
     texts = [line.text for line in lines]
-    x0s, y0s, x1s, y1s = zip(*[line.box for line in lines], strict=True)
-    box = min(x0s), min(y0s), max(x1s), max(y1s)
+    box = enclosing(*(line.box for line in lines))
     text = separator.join(reversed(texts) if is_right_to_left("".join(texts)) else texts)
     worded = [line for line in lines if len(line.text) > 1] or lines
     bold, monospaced = all(line.bold for line in worded), all(line.monospaced for line in worded)

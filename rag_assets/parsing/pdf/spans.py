@@ -10,6 +10,7 @@ import pymupdf
 from rag_assets.parsing.builder import Rectangle
 from rag_assets.parsing.pdf.characters import RIGHT_TO_LEFT, UNSPACED_SCRIPT
 from rag_assets.parsing.pdf.directions import Drawn, in_columns, in_reading_order
+from rag_assets.parsing.pdf.page import enclosing
 from rag_assets.parsing.pdf.rendering import is_too_large
 from rag_assets.parsing.pdf.shapes import Boxes, Shapes
 from rag_assets.parsing.pdf.visibility import Visibility
@@ -109,8 +110,7 @@ def _shown_parts(line: Drawn) -> Iterator[Drawn]:
             characters = [one for _, one in group]
             text = "".join(one["c"] for one in characters)
             if look != "hidden":
-                x0s, y0s, x1s, y1s = zip(*(one["bbox"] for one in characters), strict=True)
-                place = {"bbox": (min(x0s), min(y0s), max(x1s), max(y1s)), "origin": characters[0]["origin"]}
+                place = {"bbox": enclosing(*(one["bbox"] for one in characters)), "origin": characters[0]["origin"]}
                 own = {"chars": characters} if look == "plain" else {"chars": [], "look": look}
                 spans.append(span | {"text": text} | place | own)
             elif spans:

@@ -14,6 +14,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from rag_assets.parsing.inline import LEAST_CONTRAST, Look, unseen
+from rag_assets.parsing.pdf.page import enclosing
 from rag_assets.parsing.pdf.shapes import Boxes, Shapes
 
 Span = dict[str, Any]
@@ -129,8 +130,7 @@ class Visibility:
 
     def _unseen(self, span: Span, characters: Sequence[dict[str, Any]]) -> Look | None:
         """Returns the characters' look if nothing is to be seen where they are. A scan's own letters count."""
-        x0s, y0s, x1s, y1s = zip(*(one["bbox"] for one in characters), strict=True)
-        x0, y0, x1, y1 = min(x0s), min(y0s), max(x1s), max(y1s)
+        x0, y0, x1, y1 = enclosing(*(one["bbox"] for one in characters))
         is_worded = any(one["c"].isalnum() for one in characters)
         if span["is_level"] and is_worded:  # the box reaches into the lines above and below
             y0, y1 = max(y0, span["origin"][1] - 0.62 * span["size"]), min(y1, span["origin"][1] - 0.05 * span["size"])

@@ -6,11 +6,10 @@ from typing import IO, Any, NamedTuple
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.cell import column_index_from_string
 
-from rag_assets.parsing.inline import BLACK, WHITE, Colour, Look, blends_in, hex_colour
+from rag_assets.parsing.inline import BLACK, VERTICAL_ALIGNMENTS, WHITE, Colour, Look, blends_in, hex_colour
 from rag_assets.parsing.sheets.cell_text import CellStyle, RichText, number_format
 
 MOST_MERGED = 1_000_000
-_SCRIPTS: dict[str | None, Look] = {"superscript": "raised", "subscript": "lowered"}
 _MERGED = re.compile(rb"mergeCell ref=[\"']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)[\"']")
 _READ_AT_ONCE = 1024**2
 
@@ -55,7 +54,7 @@ def _look(font: Any) -> Look | None:
     strike, script = font.find("{*}strike"), font.find("{*}vertAlign")
     if strike is not None and strike.get("val") not in ("0", "false"):
         return "struck"
-    return _SCRIPTS.get(None if script is None else script.get("val"), "plain")
+    return VERTICAL_ALIGNMENTS.get(None if script is None else script.get("val"), "plain")
 
 
 def _colour(colour: Any) -> Colour | None:

@@ -5,11 +5,22 @@ from typing import Any
 
 from docx.oxml.ns import qn
 
-from rag_assets.parsing.inline import BLACK, WHITE, Colour, Look, Run, as_shown, blends_in, hex_colour, looks_in, unseen
+from rag_assets.parsing.inline import (
+    BLACK,
+    VERTICAL_ALIGNMENTS,
+    WHITE,
+    Colour,
+    Look,
+    Run,
+    as_shown,
+    blends_in,
+    hex_colour,
+    looks_in,
+    unseen,
+)
 
 _VALUE, _FILL, _SHADING, _PARAGRAPH, _TEXT = map(qn, ("w:val", "w:fill", "w:shd", "w:p", "w:t"))
 _OFF = ("0", "false", "off")
-_SCRIPTS: dict[str | None, Look] = {"superscript": "raised", "subscript": "lowered"}
 _HIGHLIGHTS = {"black": BLACK, "white": WHITE}
 _DEEPEST_STYLE = 20
 _LEAST_SHIFT = 5
@@ -50,7 +61,7 @@ class Looks:
             return unseen(ink)
         shift = float((_value(found.get(qn("w:position"))) or "0").rstrip("ptcmin"))  # in half points
         shifted: Look = "raised" if shift >= _LEAST_SHIFT else "lowered" if shift <= -_LEAST_SHIFT else "plain"
-        return _SCRIPTS.get(_value(found.get(qn("w:vertAlign"))), shifted)
+        return VERTICAL_ALIGNMENTS.get(_value(found.get(qn("w:vertAlign"))), shifted)
 
     def _paper(self, run: Properties, paragraph: Any, style: str | None) -> Colour | None:
         """Returns the colour behind a run, or None where it is not known."""
