@@ -24,7 +24,7 @@ from rag_runtime.strategies import Retriever
 SHORTLIST = 200
 # On the scale of hybrid_weighted's scores: what one logit adds, and how far behind the best a chunk can still win.
 LOGIT_WEIGHT = 0.02
-RERANK_MARGIN = 0.23
+RERANK_MARGIN = 0.19
 ANSWER_WEIGHT = 0.015  # a logit above 0 adds this too, since the reranker's yes says more than its no
 FEWEST_RERANKED = 8
 TOKENS_A_CANDIDATE = 110  # with a long question or rows of figures, fewer chunks are read
