@@ -55,11 +55,13 @@ def test_a_piped_conversation_follows_up_opens_citations_and_marks(sample_store,
 def test_on_a_terminal_the_up_arrow_brings_back_a_line_to_edit(sample_store):
     ours, theirs = pty.openpty()
 
+    unread = bytearray()  # one read may bring a reply and the next prompt
+
     def read_until(text):
-        seen = b""
-        while text not in seen:
-            assert select.select([ours], [], [], PATIENCE)[0], seen
-            seen += os.read(ours, 4096)
+        while text not in unread:
+            assert select.select([ours], [], [], PATIENCE)[0], unread
+            unread.extend(os.read(ours, 4096))
+        del unread[: unread.index(text) + len(text)]
 
     command, environment = (
         [RAG, "chat", "--store", sample_store],
