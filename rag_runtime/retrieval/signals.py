@@ -97,7 +97,7 @@ def keyword_signals(chunks: ChunkIndex, rows: Rows, query: Sequence[str], best_b
         "terms_near": _scaled((rarities * near / (near + 1)).sum(axis=0)),
         "terms_around": _scaled((rarities * around / (around + 0.5 + reach / 8)).sum(axis=0)),
         "coverage": (rarities * (counts > 0)).sum(axis=0) / rarities.sum(),
-        "identifier": (counts[identifiers] > 0).sum(axis=0) / max(len(identifiers), 1),
+        "identifier": (counts[identifiers] > 0).sum(axis=0, dtype=np.float32) / max(len(identifiers), 1),
         "heading": np.array([heading_match(context) for context in chunks.contexts(rows)], np.float32) / best_bm25,
     }
 
