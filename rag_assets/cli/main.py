@@ -59,6 +59,7 @@ def _options(
 
 def run() -> None:
     # Loading the libraries makes millions of lasting objects. Searching them for garbage slows start and exit.
+    gc.freeze()
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may not have every character of a document

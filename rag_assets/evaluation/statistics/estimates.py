@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads a submodule when it is first used, which indexing seldom does
 from numpy.typing import NDArray
-from scipy.special import bdtr, ndtri, stdtrit
 
 Values = Sequence[float] | NDArray[np.float64]
 
@@ -38,7 +38,7 @@ def estimate(values: Values, lowest: float | None = None, highest: float | None 
         return Estimate(mean, min(mean, lowest + width * low), max(mean, lowest + width * high), count)
     if count == 1:
         return Estimate(mean, None, None, 1)
-    margin = float(stdtrit(count - 1, 1 - ALPHA / 2) * np.std(values, ddof=1) / math.sqrt(count))
+    margin = float(scipy.special.stdtrit(count - 1, 1 - ALPHA / 2) * np.std(values, ddof=1) / math.sqrt(count))
     return Estimate(mean, mean - margin if lowest is None else max(lowest, mean - margin), mean + margin, count)
 
 
@@ -51,7 +51,7 @@ def _wilson(shares: NDArray[np.float64]) -> tuple[float, float]:
     count, mean = len(shares), float(shares.mean())
     widest = mean * (1 - mean)
     trials = count * widest * (count + 1) / (count * float(shares.var()) + widest) if widest > 0 else count
-    spread = float(ndtri(1 - ALPHA / 2)) ** 2 / trials
+    spread = float(scipy.special.ndtri(1 - ALPHA / 2)) ** 2 / trials
     centre, margin = mean + spread / 2, math.sqrt(spread * widest + spread**2 / 4)
     return max(0.0, (centre - margin) / (1 + spread)), min(1.0, (centre + margin) / (1 + spread))
 
@@ -59,7 +59,9 @@ def _wilson(shares: NDArray[np.float64]) -> tuple[float, float]:
 def percentile(values: Values, share: float) -> Estimate:
     """Its interval comes from order statistics, and assumes no distribution."""
     ordered, count = np.sort(values), len(values)
-    below = bdtr(np.arange(count), count, share)  # the chance that the true value lies under each observation
+    below = scipy.special.bdtr(
+        np.arange(count), count, share
+    )  # the chance that the true value lies under each observation
     lows, highs = ordered[below <= ALPHA / 2], ordered[below >= 1 - ALPHA / 2]
     low, high = (float(lows[-1]) if len(lows) else None), (float(highs[0]) if len(highs) else None)
     return Estimate(float(np.quantile(ordered, share)), low, high, count)
@@ -91,7 +93,7 @@ def questions_needed(differences: Values, comparisons: int) -> int | None:
     mean = float(np.mean(differences)) if len(differences) else 0.0
     if abs(mean) < 1e-9:
         return None
-    z = float(ndtri(1 - ALPHA / (2 * comparisons)) + ndtri(POWER))
+    z = float(scipy.special.ndtri(1 - ALPHA / (2 * comparisons)) + scipy.special.ndtri(POWER))
     # Under the sign-flip test the spread is about zero, not about the mean.
     needed = z**2 * float(np.mean(np.square(differences))) / mean**2
     return int(float(f"{max(needed, len(differences) * 1.1):.2g}")) or 1
