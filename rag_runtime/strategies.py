@@ -32,7 +32,7 @@ RETRIEVERS = {
 }
 DEFAULT_RETRIEVER = "hybrid_weighted+rerank"
 # Raise it when the same tables would give other passages or answers, so that evaluations measure again.
-RETRIEVAL_VERSION = 4
+RETRIEVAL_VERSION = 5
 
 
 def known_retriever(name: str) -> str:

@@ -34,6 +34,7 @@ class Draft:
     turns: list[Turn] = field(default_factory=list)  # those that the question may lean on
     is_firm: bool = False  # no LLM can lift its doubt
     computation: Computation | None = None  # that an LLM may plan, since the question's own words left doubt
+    other_forms: Mapping[str, str] = field(default_factory=dict)  # the passages' forms of its abbreviations
 
     @property
     def needs_llm(self) -> bool:
@@ -67,9 +68,10 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         findings = findings_for(resolved, query, fitted_models())
         decided = perf_counter()
         draft = _reply(resolved, query, findings)
-        draft = replace(draft, answer=replace(draft.answer, is_follow_up=bool(resolved.turns)))
-        corrections = resolved.found.ranker.spelling.corrections
-        draft.answer.warnings.extend(f'"{typed}" was read as "{meant}".' for typed, meant in corrections.items())
+        spelling, answer = resolved.found.ranker.spelling, replace(draft.answer, is_follow_up=bool(resolved.turns))
+        draft = replace(draft, answer=answer, other_forms=spelling.other_forms)
+        readings = spelling.corrections | spelling.other_forms
+        draft.answer.warnings.extend(f'"{typed}" was read as "{meant}".' for typed, meant in readings.items())
     draft.answer.timings.update(search=searched - started, guard=decided - searched, answer=perf_counter() - decided)
     return draft
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -41,18 +41,6 @@ def _saturation(lengths: NDArray[np.int32], length_weight: float, whole: Statist
     return saturation
 
 
-def _figure_shares(terms: pa.DictionaryArray, rows: NDArray[np.int32], count: int) -> Floats:
-    """Returns the share of each row's characters that are in numbers other than years."""
-    is_number, is_year = (
-        pc.match_substring_regex(terms.dictionary, pattern).to_numpy(zero_copy_only=False)
-        for pattern in (r"^[\d.]+$", r"^(19|20)\d\d$")
-    )
-    lengths, held = pc.utf8_length(terms.dictionary).to_numpy(), terms.indices.to_numpy()
-    figures, whole = (np.bincount(rows, sizes[held], count) for sizes in (lengths * (is_number & ~is_year), lengths))
-    shares: Floats = (figures / np.maximum(whole, 1)).astype(np.float32)
-    return shares
-
-
 class Bm25:
     def __init__(self, terms: pa.ListArray, length_weight: float = B, whole: Statistics | None = None) -> None:
         self._whole = whole
@@ -63,7 +51,6 @@ class Bm25:
         postings, counts = np.unique(encoded.indices.to_numpy().astype(np.int64) << 32 | rows, return_counts=True)
         self._rows, self._counts = postings.astype(np.int32), counts.astype(np.float32)
         self._first_postings = np.searchsorted(postings, np.arange(len(self._columns) + 1) << 32)
-        self.figure_shares = _figure_shares(encoded, rows, len(terms))
         self._lengths, self._saturation = lengths, _saturation(lengths, length_weight, whole)
 
     def __len__(self) -> int:
@@ -73,6 +60,22 @@ class Bm25:
     def terms(self) -> Collection[str]:
         """Gives every term that a row may hold."""
         return self._columns.keys()
+
+    @cached_property
+    def figure_shares(self) -> Floats:
+        """Gives the share of each row's characters that are in numbers other than years."""
+        terms = pa.array(list(self._columns), pa.string())
+        is_number, is_year = (
+            pc.match_substring_regex(terms, pattern).to_numpy(zero_copy_only=False)
+            for pattern in (r"^[\d.]+$", r"^(19|20)\d\d$")
+        )
+        lengths, holders = pc.utf8_length(terms).to_numpy(), np.diff(self._first_postings)
+        figures, whole = (
+            np.bincount(self._rows, np.repeat(sizes, holders) * self._counts, len(self))
+            for sizes in (lengths * (is_number & ~is_year), lengths)
+        )
+        shares: Floats = (figures / np.maximum(whole, 1)).astype(np.float32)
+        return shares
 
     def holders(self, term: str) -> Rows:
         """The rows that hold the term, ascending."""
@@ -116,7 +119,7 @@ class Bm25Subset(Bm25):
     def __init__(self, parent: Bm25, rows: Rows) -> None:
         self._whole, self._columns = None, parent._columns
         self._saturation = _saturation(parent._lengths[rows], B, None)
-        self.figure_shares = parent.figure_shares[rows]
+        self._parent, self._parents_rows = parent, rows
         own_rows = np.full(len(parent), -1, np.int32)
         own_rows[rows] = np.arange(len(rows))
 
@@ -127,6 +130,10 @@ class Bm25Subset(Bm25):
             return cast(Rows, own[own >= 0]), counts[own >= 0]
 
         self._own_postings = postings
+
+    @cached_property
+    def figure_shares(self) -> Floats:
+        return self._parent.figure_shares[self._parents_rows]
 
     def _postings(self, term: str) -> tuple[Rows, Floats]:
         return self._own_postings(term)

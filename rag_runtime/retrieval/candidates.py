@@ -33,7 +33,7 @@ def candidates(
     """Fetches the chunks that the retriever's indexes propose for the question, among the chosen documents."""
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
-    question = spelling.question
+    question = spelling.searched
     count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
     # Without keywords, the best keyword match still tells the question's language.
     matches = count if retriever.uses_keywords else int(len(index.languages) > 1)

@@ -36,7 +36,7 @@ def merge(
     for rank, hit in enumerate(hits):
         text = text_of(hit.document)
         for near in map(kept.__getitem__, ranks_in[hit.document]):
-            if _adjoin(text, near, hit) and context_of(near.rows[0]) == context_of(hit.rows[0]) != "":
+            if adjoin(text, near, hit) and context_of(near.rows[0]) == context_of(hit.rows[0]) != "":
                 hit = hit._replace(start=min(hit.start, near.end - 1), end=max(hit.end, near.start + 1))  # to overlap
         touched = [other for other in ranks_in[hit.document] if _overlap(kept[other], hit)]
         others = [kept[other] for other in touched]
@@ -74,9 +74,10 @@ def _overlap(one: Hit, other: Hit) -> bool:
     return one.start < other.end and other.start < one.end
 
 
-def _adjoin(text: str, one: Hit, other: Hit) -> bool:
+def adjoin(text: str, one: Hit, other: Hit) -> bool:
+    """Returns whether at most a little white space lies between two hits that do not overlap."""
     left, right = min(one.end, other.end), max(one.start, other.start)
-    return 0 < right - left <= GAP and text[left:right].isspace()
+    return 0 <= right - left <= GAP and not text[left:right].strip()
 
 
 def _uncovered(hit: Hit, others: list[Hit]) -> Span:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from rag_runtime.retrieval.merging import GAP, GROWTH_LIMIT, Hit
-from rag_runtime.sentences import sentences, trim
+from rag_runtime.retrieval.merging import GAP, GROWTH_LIMIT, Hit, adjoin
+from rag_runtime.sentences import sentences
 
 BUDGETS_CONSIDERED = 3
 COVERAGE_WEIGHT = 0.3  # on the scale of hybrid_weighted's scores
@@ -43,15 +43,13 @@ def pack(
     passages: list[Hit] = []
     for unit, length in sorted(chosen):
         last = passages[-1] if passages else None
-        if last and last.document == unit.document and unit.end - last.start <= GROWTH_LIMIT * length:
-            left, right = trim(text_of(unit.document), last.end, unit.start)
-            if unit.start - last.end <= GAP and left == right:
-                best, other = (last, unit) if last.score >= unit.score else (unit, last)
-                passages[-1] = best._replace(
-                    start=last.start, end=unit.end, rows=tuple(dict.fromkeys(best.rows + other.rows))
-                )
-                continue
-        passages.append(unit)
+        may_grow = last and last.document == unit.document and unit.end - last.start <= GROWTH_LIMIT * length
+        if last and may_grow and adjoin(text_of(unit.document), last, unit):
+            best, other = (last, unit) if last.score >= unit.score else (unit, last)
+            rows = tuple(dict.fromkeys(best.rows + other.rows))
+            passages[-1] = best._replace(start=last.start, end=unit.end, rows=rows)
+        else:
+            passages.append(unit)
     return sorted(passages, key=lambda hit: -hit.score)
 
 

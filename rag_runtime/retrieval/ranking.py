@@ -38,7 +38,7 @@ class Ranker:
         self.snapshot = snapshot
         self.settings = settings
         self.spelling = spelling
-        self.question = spelling.question
+        self.question = spelling.searched
         self.chunks = scope.chunks
         self.allowed = scope.allowed
         self._scope = scope
@@ -161,7 +161,8 @@ class Ranker:
         """Reads only the chunks that could still come first, within a budget. The others stay below, in order."""
         contenders = rows[scores >= scores[0] - RERANK_MARGIN][: self.settings.candidates].tolist()
         self.snapshot.prefetch(self.chunks.documents[contenders].tolist())
-        tokens = np.cumsum([len(_TOKEN.findall(f"{self.question} {self.text(row)}")) for row in contenders])
+        asked = len(_TOKEN.findall(self.question))
+        tokens = np.cumsum([asked + len(_TOKEN.findall(self.text(row))) for row in contenders])
         count = max(FEWEST_RERANKED, int((tokens <= TOKENS_A_CANDIDATE * self.settings.candidates).sum()))
         logits = self.relevance(rows[: min(count, self.settings.candidates)].tolist())
         gains = LOGIT_WEIGHT * logits + ANSWER_WEIGHT * np.maximum(logits, 0)

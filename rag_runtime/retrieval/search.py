@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
+from rag_runtime.retrieval.abbreviations import Ranking, in_the_better_form
 from rag_runtime.retrieval.candidates import candidates
 from rag_runtime.retrieval.copies import Copies
 from rag_runtime.retrieval.filters import Where
@@ -16,7 +17,7 @@ from rag_runtime.retrieval.packing import pack
 from rag_runtime.retrieval.ranking import Ranker
 from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.snapshot import Snapshot
-from rag_runtime.retrieval.spelling import check_spelling
+from rag_runtime.retrieval.spelling import Spelling, check_spelling
 from rag_runtime.retrieval.versions import counterparts, in_version_order, preferred_versions
 from rag_runtime.settings import Settings
 from rag_runtime.strategies import RETRIEVERS, known_retriever
@@ -70,14 +71,20 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     depth = max(FIRST_DEPTH, 10 * count if count else (query.max_chars or 0) // 20)
     chunker = chunker_for(snapshot, settings, query)
     chunks, chosen = snapshot.chunks(chunker), snapshot.chosen(query.where)
-    spelling = check_spelling(query.question, snapshot.vocabulary(chunker))
-    if isinstance(chunks, LargeIndex):
-        scope = candidates(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
-    else:
-        scope = of_documents(chunks, chosen)
-    ranker = Ranker(snapshot, settings, spelling, scope)
-    ranked = ranker.hits(retriever, depth)
-    snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
+
+    def rank(spelling: Spelling) -> Ranking:
+        if isinstance(chunks, LargeIndex):
+            scope = candidates(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
+        else:
+            scope = of_documents(chunks, chosen)
+        ranker = Ranker(snapshot, settings, spelling, scope)
+        ranked = ranker.hits(retriever, depth)
+        snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
+        return ranker, ranked
+
+    ranker, ranked = rank(check_spelling(query.question, snapshot.vocabulary(chunker)))
+    if retriever.is_weighted:
+        ranker, ranked = in_the_better_form(ranker, ranked, rank, reranks=retriever.rerank)
     preferred = preferred_versions(ranker, ranked)
     pairs = counterparts(ranker, ranked, preferred)
     ranked = in_version_order(ranked, pairs) if pairs else ranked

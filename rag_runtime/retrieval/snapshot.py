@@ -19,6 +19,7 @@ from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Document
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.retrieval.filters import Fields, Where
+from rag_runtime.retrieval.glossary import Glossary
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
 from rag_runtime.retrieval.texts import Texts
@@ -139,6 +140,10 @@ class Snapshot:
     def prefetch(self, numbers: Iterable[int]) -> None:
         """Reads in one request the documents that are about to be asked for."""
         self._texts.fetch({self._parsed_ids[number] for number in numbers})
+
+    def glossary(self, number: int) -> Glossary:
+        """Returns the abbreviations that a document defines."""
+        return self._texts.glossary(self._parsed_ids[number])
 
     def boxes(self, number: int) -> Sequence[Box]:
         return self._texts.boxes(self._parsed_ids[number])

@@ -1,6 +1,7 @@
 """Finds the documents' words for those that a question misspells, or types without their accents."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from string import ascii_lowercase
@@ -26,6 +27,18 @@ class Spelling:
     question: str  # with the corrections made
     corrections: dict[str, str] = field(default_factory=dict)  # by the word as it was typed
     accented: tuple[str, ...] = ()  # terms to search for as well
+    other_forms: dict[str, str] = field(default_factory=dict)  # of abbreviations, by the form that was typed
+
+    @property
+    def searched(self) -> str:
+        """Gives the question as it is searched for."""
+        return reworded(self.question, self.other_forms)
+
+
+def reworded(text: str, other_forms: Mapping[str, str]) -> str:
+    """Returns the text with each of those phrases in its other form."""
+    typed = "|".join(map(re.escape, sorted(other_forms, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w&])(?:{typed})(?![\w&])", lambda found: other_forms[found[0]], text) if typed else text
 
 
 def check_spelling(question: str, vocabulary: Vocabulary) -> Spelling:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from rag_runtime.document import Box, ParsedDocument
+from rag_runtime.retrieval.glossary import Glossary
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.reader import Store
@@ -20,6 +21,7 @@ class Texts:
         self._ref = ref
         self._is_small = characters <= SMALL_CHARACTERS
         self._held: dict[int, ParsedDocument] = {}
+        self._glossaries: dict[int, Glossary] = {}
         self._characters = 0
         self._reading = threading.Lock()
 
@@ -30,13 +32,18 @@ class Texts:
         with self._reading:
             if missing := {parsed_id for parsed_id in parsed_ids if parsed_id not in self._held}:
                 if self._characters > CACHED_CHARACTERS:
-                    self._held, self._characters, missing = {}, 0, set(parsed_ids)
+                    self._held, self._glossaries, self._characters, missing = {}, {}, 0, set(parsed_ids)
                 if self._is_small:
                     missing.update(self._rows.ranges.ids().tolist())
                 for row in self._rows.take(list(missing), ["id", "text", "blocks", "pages"]).to_pylist():
                     self._held[row["id"]] = parsed_document(row)
                     self._characters += len(row["text"])
             return {parsed_id: self._held[parsed_id] for parsed_id in parsed_ids}
+
+    def glossary(self, parsed_id: int) -> Glossary:
+        return self._glossaries.get(parsed_id) or self._glossaries.setdefault(
+            parsed_id, Glossary(self.get(parsed_id).text)
+        )
 
     def boxes(self, parsed_id: int) -> list[Box]:
         return [Box(**box) for box in self._rows.take([parsed_id], ["boxes"])["boxes"][0].as_py()]

@@ -77,6 +77,16 @@ def test_missing_things_name_their_remedy(sample, tmp_path):
         sample.text("nothing.txt")
 
 
+def test_lancedbs_catalogue_client_loads_only_for_an_app_that_uses_it(sample_store):
+    program = (
+        f"import sys, rag_runtime; rag_runtime.Index.open({str(sample_store)!r}).documents();"
+        "print('lance_namespace_urllib3_client.api' in sys.modules);"
+        "from lance_namespace_urllib3_client import ApiClient, TableApi, models;"
+        "print(type(TableApi(ApiClient())).__name__, hasattr(models, 'JsonArrowField'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "TableApi", "True"]
+
+
 def test_asking_loads_none_of_the_pipeline(sample_store):
     program = (
         "import sys; from rag_assets.cli.main import app;"

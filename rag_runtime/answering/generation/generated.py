@@ -14,6 +14,7 @@ from rag_runtime.answering.replies import WHAT_TO_TRY, doubt_line, refused
 from rag_runtime.errors import LlmError
 from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Answer
+from rag_runtime.retrieval.spelling import reworded
 
 
 def generate(
@@ -25,6 +26,7 @@ def generate(
     A draft that was unsure becomes answered only if the reply passes every check and the doubt was not firm.
     """
     quoted, found = draft.answer, draft.answer.passages
+    question = reworded(question, draft.other_forms)
     sent = found[: max(1, sum(total <= budget for total in accumulate(len(passage.text) for passage in found)))]
     while True:
         try:

@@ -13,7 +13,7 @@ from rag_runtime.answering.question.wording import (
 )
 from rag_runtime.retrieval.analysis import unaccented
 from rag_runtime.retrieval.search import Found
-from rag_runtime.retrieval.spelling import is_slip
+from rag_runtime.retrieval.spelling import is_slip, reworded
 
 CHUNKS_FOR_USAGE = 10
 
@@ -34,6 +34,7 @@ class Need:
         """Reads the question that was searched for. Of a follow-up, `own_words` is what this turn added."""
         ranker = found.ranker
         question, language = focus(ranker.question), ranker.language
+        own_words = reworded(own_words, ranker.spelling.other_forms)
 
         def weighed(text: str) -> dict[str, float]:
             rarities = {unaccented(term): ranker.chunks.bm25.rarity(term) for term in subject_terms(text, language)}

@@ -1,0 +1,75 @@
+"""Questions that use the other form of an abbreviation than the passage does. cases/abbreviations has plain ones."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.answering.folders import index_of
+from tests.project import prose
+
+DOCUMENTS = {
+    path.name: path.read_text() for path in (Path(__file__).parent / "cases/abbreviations/documents").iterdir()
+}
+RECOVERY = "What is the phone number of the roadside recovery unit?"
+READING = '"roadside recovery unit" was read as "RRU".'
+
+
+@pytest.fixture(scope="module")
+def depot(tmp_path_factory):
+    return index_of(tmp_path_factory, DOCUMENTS)
+
+
+@pytest.mark.parametrize("settings", [{}, {"reranker": "none"}, {"exact_up_to": 256}], ids=str)
+def test_the_reply_says_how_the_question_was_read(tmp_path_factory, settings):
+    answer = index_of(tmp_path_factory, DOCUMENTS | {"log.txt": prose(1, 900)}, **settings).ask(RECOVERY)
+    assert "0500 555 019" in answer.citations[0].quote
+    assert answer.warnings == [READING]
+
+
+def test_a_follow_up(depot):
+    earlier = "What is the phone number of the depot?"
+    answer = depot.ask("And of the roadside recovery unit?", history=[(earlier, depot.ask(earlier).text)])
+    assert "0500 555 019" in answer.citations[0].quote
+
+
+def test_the_definition_comes_first_when_it_is_asked_for(depot):
+    for question in ("What does ECA stand for?", "What is the abbreviation for extended carers' absence?"):
+        assert "absence (ECA)" in depot.ask(question).citations[0].quote
+
+
+def test_a_listing_keeps_to_the_words_that_were_typed(depot):
+    assert depot.ask("Which documents mention HVI?").text.endswith('"HVI":\n- glossary.md [1]')
+
+
+def test_a_word_is_not_taken_for_the_abbreviation_that_it_spells(depot):
+    assert depot.ask("Is there a reward for all this toil?").warnings == []
+
+
+def test_the_llm_is_asked_in_the_passages_words(llm, tmp_path_factory):
+    llm.script("The phone number of the RRU is 0500 555 019 [1].")
+    answer = index_of(tmp_path_factory, DOCUMENTS, verifier="none").ask(RECOVERY)
+    assert llm.requests[0]["messages"][-1]["content"].endswith("Question: What is the phone number of the RRU?")
+    assert (answer.status, answer.warnings) == ("answered", [READING])
+
+
+def test_a_closed_glossary_lends_no_words(tmp_path_factory):
+    index = index_of(tmp_path_factory, DOCUMENTS | {".ragaccess": "* *\nglossary.md office\n"})
+    assert index.for_reader(["office"]).ask(RECOVERY).warnings == [READING]
+    assert index.for_reader(["driver"]).ask(RECOVERY).warnings == []
+
+
+@pytest.mark.parametrize(
+    "bank, shop, question",
+    [
+        ("We issue certificates of deposit (CD).", "A CD costs £9.", "What does a certificate of deposit cost?"),
+        (
+            "We report property, plant and equipment (PPE).",
+            "Wear personal protective equipment (PPE).\n\n## Store\n\nPPE is inspected every month.",
+            "How often is property, plant and equipment inspected?",
+        ),
+    ],
+)
+def test_letters_that_may_mean_something_else_in_another_document(tmp_path_factory, bank, shop, question):
+    answer = index_of(tmp_path_factory, {"bank.md": bank, "shop.md": shop}).ask(question)
+    assert answer.warnings == []
+    assert answer.status != "answered"
