@@ -23,6 +23,7 @@ from rag_runtime.answering.quoting import quote
 from rag_runtime.answering.replies import refusal, with_doubt
 from rag_runtime.answering.summaries import overview, overview_units
 from rag_runtime.results import Answer
+from rag_runtime.retrieval.framing import unframed
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
@@ -63,7 +64,7 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         )
         searched = decided = perf_counter()
     else:
-        resolved = resolve(snapshot, settings, query, turns)
+        resolved = resolve(snapshot, settings, replace(query, question=unframed(query.question)), turns)
         searched = perf_counter()
         findings = findings_for(resolved, query, fitted_models())
         decided = perf_counter()

@@ -11,6 +11,7 @@ from rag_runtime.retrieval.abbreviations import Ranking, in_the_better_form
 from rag_runtime.retrieval.candidates import candidates
 from rag_runtime.retrieval.copies import Copies
 from rag_runtime.retrieval.filters import Where
+from rag_runtime.retrieval.framing import unframed
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.merging import Hit, merge
 from rag_runtime.retrieval.packing import pack
@@ -82,7 +83,7 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
         snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
         return ranker, ranked
 
-    ranker, ranked = rank(check_spelling(query.question, snapshot.vocabulary(chunker)))
+    ranker, ranked = rank(check_spelling(unframed(query.question), snapshot.vocabulary(chunker)))
     if retriever.is_weighted:
         ranker, ranked = in_the_better_form(ranker, ranked, rank, reranks=retriever.rerank)
     preferred = preferred_versions(ranker, ranked)

@@ -10,6 +10,7 @@ from rag_runtime.answering.question.wording import subject_terms
 from rag_runtime.english.lexicon import FUNCTION_WORDS
 from rag_runtime.errors import RagError
 from rag_runtime.retrieval.analysis import ENGLISH, terms
+from rag_runtime.retrieval.framing import unframed
 from rag_runtime.retrieval.search import LONGEST_QUESTION
 
 Turn = tuple[str, str]  # a question, and the text of its answer
@@ -61,6 +62,7 @@ def follow_up(question: str, turns: Sequence[Turn], closest: Closest) -> FollowU
     """Returns the question as it reads if it follows up on the turns, of which there must be one."""
     own = _ASKS_FOR_MORE.sub(" ", question)
     *before, (earlier, answer) = turns
+    earlier = unframed(earlier)
     has_a_subject = subject_terms(_ASKS_FOR_MORE.sub(" ", earlier), ENGLISH)
     if before and (_REFERS_BACK.search(earlier) or _fragment(earlier) or not has_a_subject):
         earlier = follow_up(earlier, before, closest).question

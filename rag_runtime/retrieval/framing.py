@@ -1,0 +1,112 @@
+"""Takes off a question the words that only frame it: courtesies, the request, and pointers to the documents at large.
+
+"Hi, could you check my files and tell me who signs invoices? Thanks!" asks "who signs invoices?". Small models take
+every word for a part of the subject, and would look for passages on files and thanks.
+"""
+
+import re
+
+from rag_runtime.english.lexicon import FUNCTION_WORDS
+
+LONGEST_FRAME = 200  # characters at the question's end that are looked at
+MOST_FRAMES = 8
+
+_GIVEN = r"(?:provided|attached|uploaded|given|shared|indexed|available|supplied|above)"
+_BY_WHOM = rf"(?:that )?(?:i|we|you)(?:['’]ve| have| were)?(?: just)? (?:{_GIVEN}|sent|gave|added|have)(?: you)?"
+_DOCUMENTS = (
+    rf"(?:all (?:of )?)?(?:the|my|our|your|these|those|this) (?:{_GIVEN} |source )?"
+    r"(?:documents?|docs?|documentation|files?|pdfs?|texts?|sources|context|passages?|materials?|information"
+    rf"|knowledge base|papers?|articles?|stud(?:y|ies)|research)(?: {_BY_WHOM}| {_GIVEN})?"
+)
+_BY = r"(?:according to|based (?:only |solely )?(?:up)?on|going by|as per|per|using only|judging (?:by|from))"
+_STATED = r"(?:mentioned|described|stated|discussed|outlined|detailed|presented|explained|given|specified|reported)"
+_WH = r"(?:who|whom|whose|what|when|where|which|why|how|whether|if)\b"
+_YOU = r"(?:(?:can|could|would|will) (?:you|u|someone|anyone|somebody|anybody) )?(?:(?:please|pls|kindly|just) )*"
+_I_WANT = r"(?:i|we)(?:['’]d| would)? (?:just |really )?(?:like|love|want|need|wanted) to |i wanna "
+_ABOUT = r"(?:about|on|regarding|concerning)"
+_BREAK = r"\s*(?:[,:;.!?…]+|[-–—] )\s*"
+# With the function words, these make up a clause that is a courtesy, or that only says how to reply.
+_COURTESY = frozenset(
+    """advance afternoon again all answer answers appreciate appreciated apologies ask asking be bother brief briefly
+    cheers cite concise curious dear evening everyone folks good grateful great greetings guys help helpful in keep lot
+    morning plain question quick quickly regards reply sentence sentences short silly simple sources stupid team two
+    urgent well wondering""".split()  # noqa: SIM905
+)
+_SIGNS_OF_COURTESY = re.compile(
+    r"\b(?:hi|hello|hey|dear|good \w+|greetings|sorry|apologies|please|pls|thanks?|thx|cheers|regards|appreciated?"
+    r"|grateful|question|briefly|wondering|curious|you help)\b|^(?:answer|reply|keep it|be|cite)\b",
+    re.IGNORECASE,
+)
+_FIRST_CLAUSE = re.compile(rf"(?P<clause>[^\W\d_][\w'’ ]{{0,60}}?){_BREAK}")
+_LAST_CLAUSE = re.compile(r"(?:(?<=[.!?])|,) +(?P<clause>[^\W\d_][\w'’ ]{0,60})[.!?]*$")
+_OPENINGS = re.compile(
+    "|".join(
+        [
+            rf"(?:hi|hello|hey)(?: there)? (?={_WH}|can|could|do|is|i )",
+            rf"{_BY} {_DOCUMENTS}(?:{_BREAK}| (?={_WH}))",
+            rf"(?:in|from|using|looking at|given) {_DOCUMENTS}{_BREAK}",
+            rf"{_YOU}(?:search|check|consult|read|(?:look|go|read|search) (?:in|at|through)) {_DOCUMENTS}"
+            rf"(?:{_BREAK}| and (?=tell|let|find)| (?:for|to see) (?={_WH}))",
+            rf"{_YOU}(?:search|(?:look|search) (?:in|through)) {_DOCUMENTS} for ",
+            rf"{_YOU}(?:tell (?:me|us)|let (?:me|us) know|remind me|help me (?:understand|find out)|find out)"
+            rf"(?: (?:more |something |everything )?about |{_BREAK}| (?={_WH}|(?:the|an?|my|our) ))",
+            rf"(?:{_I_WANT}|(?:i['’]m|i am) (?:trying|curious) to )(?:know|ask|understand|find out|figure out|learn)"
+            rf"(?: (?:more )?about)?(?:{_BREAK}| )",
+            rf"(?:{_YOU}(?:explain|clarify|confirm)(?: to me)?|(?:do you|does any(?:one|body)) (?:happen to )?know"
+            rf"|any idea|(?:i was|i['’]m|i am|just) (?:just )?(?:wondering|curious)|i wonder) (?={_WH})",
+            rf"what (?:(?:do|does|did) {_DOCUMENTS} (?:have to )?(?:say|tell (?:me|us)|mention)|is (?:said|written)"
+            rf"|do you (?:know|have)|can you tell me) {_ABOUT} ",
+            rf"(?:(?:is there|do you have|have you got|(?:do|does) {_DOCUMENTS} (?:say|have|mention)) )?"
+            rf"(?:anything|any (?:info|information|details))(?: in {_DOCUMENTS})? {_ABOUT} ",
+        ]
+    ),
+    re.IGNORECASE,
+)
+_CLOSINGS = re.compile(
+    rf"(?:(?:, {_BY}|,? according to|,? as {_STATED} (?:in|by)| (?P<verb>{_STATED}) in) {_DOCUMENTS}"
+    r"|(?<! to)(?<!,) (?:please|pls))(?=[\s?.!]*$)",
+    re.IGNORECASE,
+)
+# In "Where is the fee stated", the verb is the question's own.
+_NEEDS_ITS_VERB = re.compile(r"^(?:where|why|how|is|are|was|were)\b|\b(?:is|are|was|were|not)$", re.IGNORECASE)
+
+
+def unframed(question: str) -> str:
+    """Returns what the question asks. One that is all frame stays as it is."""
+    bare = question.strip()
+    for _ in range(MOST_FRAMES):
+        shorter = _without_closing(_without_opening(bare))
+        if shorter == bare or _is_plain(shorter):
+            break
+        bare = shorter
+    return bare
+
+
+def _without_opening(question: str) -> str:
+    if found := _OPENINGS.match(question):
+        return question[found.end() :]
+    if not (found := _FIRST_CLAUSE.match(question)) or not _is_courtesy(found["clause"]):
+        return question
+    rest = question[found.end() :]
+    # One word and a comma may start a phrase, as in "Hello, world".
+    starts_a_phrase = re.fullmatch(r"\w+, ?", found[0]) and not _is_plain(rest.partition(" ")[0])
+    return question if starts_a_phrase and not _OPENINGS.match(rest) else rest
+
+
+def _without_closing(question: str) -> str:
+    near_the_end = max(0, len(question) - LONGEST_FRAME)
+    if (found := _LAST_CLAUSE.search(question, near_the_end)) and _is_courtesy(found["clause"]):
+        return question[: found.start()] + "?" * (found[0][0] == "," and "?" in found[0])
+    if found := _CLOSINGS.search(question, near_the_end):
+        needs_verb = found["verb"] and _NEEDS_ITS_VERB.search(question[: found.start()])
+        return question[: found.end("verb") if needs_verb else found.start()] + question[found.end() :]
+    return question
+
+
+def _is_courtesy(clause: str) -> bool:
+    return _is_plain(clause) and bool(_SIGNS_OF_COURTESY.search(clause)) and not re.match(_WH, clause, re.IGNORECASE)
+
+
+def _is_plain(text: str) -> bool:
+    """Returns whether the text has no word that could be a subject."""
+    return all(word in FUNCTION_WORDS or word in _COURTESY for word in re.findall(r"\w+", text.lower()))
