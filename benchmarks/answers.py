@@ -14,12 +14,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder in which the stores are kept")
     parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--frame", default="{}", help="words to put around each question, with {} in its place")
     arguments = parser.parse_args()
     for folder in arguments.data:
         index, questions = open_set(folder, arguments.work)
         outcomes, seconds = [], []
         for one in questions:
-            answer = index.ask(one.question, where=one.where, history=one.history)
+            answer = index.ask(arguments.frame.format(one.question), where=one.where, history=one.history)
             quotes = [Quote(cited.passage.document, cited.quote, cited.passage.pages) for cited in answer.citations]
             outcomes.append(Outcome(one.group, answer.status, one.is_right(quotes)))
             seconds.append(answer.timings["total"])

@@ -23,7 +23,7 @@ from rag_runtime.answering.quoting import quote
 from rag_runtime.answering.replies import refusal, with_doubt
 from rag_runtime.answering.summaries import overview, overview_units
 from rag_runtime.results import Answer
-from rag_runtime.retrieval.framing import unframed
+from rag_runtime.retrieval.rewriting.framing import unframed
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
@@ -69,10 +69,9 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         findings = findings_for(resolved, query, fitted_models())
         decided = perf_counter()
         draft = _reply(resolved, query, findings)
-        spelling, answer = resolved.found.ranker.spelling, replace(draft.answer, is_follow_up=bool(resolved.turns))
-        draft = replace(draft, answer=answer, other_forms=spelling.other_forms)
-        readings = spelling.corrections | spelling.other_forms
-        draft.answer.warnings.extend(f'"{typed}" was read as "{meant}".' for typed, meant in readings.items())
+        rewrite, answer = resolved.found.ranker.rewrite, replace(draft.answer, is_follow_up=bool(resolved.turns))
+        draft = replace(draft, answer=answer, other_forms=rewrite.other_forms)
+        draft.answer.warnings.extend(rewrite.notes)
     draft.answer.timings.update(search=searched - started, guard=decided - searched, answer=perf_counter() - decided)
     return draft
 

@@ -10,10 +10,10 @@ from rag_runtime.answering.evidence.outline import ends_in_a_colon
 from rag_runtime.answering.evidence.units import Unit
 from rag_runtime.retrieval.analysis import terms
 from rag_runtime.retrieval.ranking import Ranker
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.search import Found, Query, chunker_for, found_from
 from rag_runtime.retrieval.snapshot import Snapshot
-from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
 
 _REQUEST = re.compile(
@@ -67,7 +67,7 @@ def overview(snapshot: Snapshot, settings: Settings, query: Query) -> Found | No
         return None
     chosen = np.arange(len(scores)) == max(named, key=lambda number: scores[number])
     scope = of_documents(snapshot.chunks(chunker_for(snapshot, settings, query)), chosen)
-    ranker, rows = Ranker(snapshot, settings, Spelling(query.question), scope), scope.allowed
+    ranker, rows = Ranker(snapshot, settings, Rewrite(query.question), scope), scope.allowed
     vectors = ranker.chunks.vectors(rows)
     typical = vectors @ vectors.mean(axis=0)
     typical[0] = 1

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from rag_runtime.inference.session import Floats
 from rag_runtime.retrieval.analysis import terms
 from rag_runtime.retrieval.large_index import LargeIndex
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 from rag_runtime.retrieval.scope import Scope, of_documents
 from rag_runtime.retrieval.signals import AROUND
 from rag_runtime.retrieval.snapshot import Snapshot
-from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.store.id_ranges import Ids
 from rag_runtime.store.searching import nearest
 from rag_runtime.strategies import Retriever
@@ -25,7 +25,7 @@ FLOOR_PROBES = 2
 def candidates(
     snapshot: Snapshot,
     index: LargeIndex,
-    spelling: Spelling,
+    rewrite: Rewrite,
     chosen: NDArray[np.bool_],
     retriever: Retriever,
     depth: int,
@@ -33,11 +33,11 @@ def candidates(
     """Fetches the chunks that the retriever's indexes propose for the question, among the chosen documents."""
     if not chosen.all() and len(index.ids_of(chosen)) <= READ_WHOLE_UP_TO:
         return of_documents(index, chosen)
-    question = spelling.searched
+    question = rewrite.searched
     count = min(len(index.ids), depth * (PROPOSED if retriever.is_weighted else 1))
     # Without keywords, the best keyword match still tells the question's language.
     matches = count if retriever.uses_keywords else int(len(index.languages) > 1)
-    query = [*terms(question, *index.languages), *spelling.accented] if matches else []
+    query = [*terms(question, *index.languages), *rewrite.accented] if matches else []
     dense, sparse = index.tables.dense, index.tables.sparse
     if not retriever.uses_vectors:
         return Scope(

@@ -13,10 +13,10 @@ from rag_runtime.retrieval.analysis import ENGLISH, terms
 from rag_runtime.retrieval.bm25 import Rows
 from rag_runtime.retrieval.fusion import best, min_max
 from rag_runtime.retrieval.merging import Hit
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 from rag_runtime.retrieval.scope import Scope
 from rag_runtime.retrieval.signals import Signals, dense_signals, form_signals, keyword_signals
 from rag_runtime.retrieval.snapshot import Snapshot
-from rag_runtime.retrieval.spelling import Spelling
 from rag_runtime.settings import Settings
 from rag_runtime.store.schemas import indexed_text
 from rag_runtime.strategies import Retriever
@@ -34,11 +34,11 @@ UNREADABLE_SHARE = 0.5
 
 
 class Ranker:
-    def __init__(self, snapshot: Snapshot, settings: Settings, spelling: Spelling, scope: Scope) -> None:
+    def __init__(self, snapshot: Snapshot, settings: Settings, rewrite: Rewrite, scope: Scope) -> None:
         self.snapshot = snapshot
         self.settings = settings
-        self.spelling = spelling
-        self.question = spelling.searched
+        self.rewrite = rewrite
+        self.question = rewrite.searched
         self.chunks = scope.chunks
         self.allowed = scope.allowed
         self._scope = scope
@@ -53,11 +53,11 @@ class Ranker:
 
     @cached_property
     def terms(self) -> list[str]:
-        return [*terms(self.question, self.language), *self.spelling.accented]
+        return [*terms(self.question, self.language), *self.rewrite.accented]
 
     @cached_property
     def keyword_scores(self) -> Floats:
-        return self.chunks.bm25.scores([*terms(self.question, *self.chunks.languages), *self.spelling.accented])
+        return self.chunks.bm25.scores([*terms(self.question, *self.chunks.languages), *self.rewrite.accented])
 
     @cached_property
     def language(self) -> str:
@@ -175,3 +175,6 @@ class Ranker:
         blended = min_max(scores, head if scores[head].min() < scores[0] else slice(None)) / 2
         blended[head] += min_max(self.relevance(rows[head].tolist())) / 2
         return blended.astype(np.float32)
+
+
+Ranking = tuple[Ranker, list[Hit]]  # the hits, with what ranked them

@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
 from rag_runtime.results import Passage
-from rag_runtime.retrieval.abbreviations import Ranking, in_the_better_form
 from rag_runtime.retrieval.candidates import candidates
 from rag_runtime.retrieval.copies import Copies
 from rag_runtime.retrieval.filters import Where
-from rag_runtime.retrieval.framing import unframed
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.merging import Hit, merge
 from rag_runtime.retrieval.packing import pack
-from rag_runtime.retrieval.ranking import Ranker
+from rag_runtime.retrieval.ranking import Ranker, Ranking
+from rag_runtime.retrieval.rewriting.abbreviations import in_the_better_form
+from rag_runtime.retrieval.rewriting.asides import without_asides
+from rag_runtime.retrieval.rewriting.framing import unframed
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
+from rag_runtime.retrieval.rewriting.spelling import check_spelling
 from rag_runtime.retrieval.scope import of_documents
 from rag_runtime.retrieval.snapshot import Snapshot
-from rag_runtime.retrieval.spelling import Spelling, check_spelling
 from rag_runtime.retrieval.versions import counterparts, in_version_order, preferred_versions
 from rag_runtime.settings import Settings
 from rag_runtime.strategies import RETRIEVERS, known_retriever
@@ -73,19 +76,21 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
     chunker = chunker_for(snapshot, settings, query)
     chunks, chosen = snapshot.chunks(chunker), snapshot.chosen(query.where)
 
-    def rank(spelling: Spelling) -> Ranking:
+    def rank(rewrite: Rewrite) -> Ranking:
         if isinstance(chunks, LargeIndex):
-            scope = candidates(snapshot, chunks, spelling, chosen, retriever, max(depth, settings.candidates))
+            scope = candidates(snapshot, chunks, rewrite, chosen, retriever, max(depth, settings.candidates))
         else:
             scope = of_documents(chunks, chosen)
-        ranker = Ranker(snapshot, settings, spelling, scope)
+        ranker = Ranker(snapshot, settings, rewrite, scope)
         ranked = ranker.hits(retriever, depth)
         snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
         return ranker, ranked
 
-    ranker, ranked = rank(check_spelling(unframed(query.question), snapshot.vocabulary(chunker)))
+    question, spelled = unframed(query.question), partial(check_spelling, vocabulary=snapshot.vocabulary(chunker))
     if retriever.is_weighted:
-        ranker, ranked = in_the_better_form(ranker, ranked, rank, reranks=retriever.rerank)
+        ranker, ranked = in_the_better_form(*without_asides(question, spelled, rank), rank, reranks=retriever.rerank)
+    else:
+        ranker, ranked = rank(spelled(question))
     preferred = preferred_versions(ranker, ranked)
     pairs = counterparts(ranker, ranked, preferred)
     ranked = in_version_order(ranked, pairs) if pairs else ranked

@@ -19,9 +19,9 @@ from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Document
 from rag_runtime.retrieval.chunk_index import ChunkIndex
 from rag_runtime.retrieval.filters import Fields, Where
-from rag_runtime.retrieval.glossary import Glossary
 from rag_runtime.retrieval.large_index import LargeIndex
 from rag_runtime.retrieval.names import Names
+from rag_runtime.retrieval.rewriting.glossary import Glossary
 from rag_runtime.retrieval.texts import Texts
 from rag_runtime.retrieval.vocabulary import Vocabulary
 from rag_runtime.store.manifest import MODEL_ROLES, Release, SearchIndex

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from rag_runtime.document import Box, ParsedDocument
-from rag_runtime.retrieval.glossary import Glossary
+from rag_runtime.retrieval.rewriting.glossary import Glossary
 from rag_runtime.store.lookup import Lookup
 from rag_runtime.store.manifest import TableRef
 from rag_runtime.store.reader import Store

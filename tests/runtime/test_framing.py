@@ -2,13 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rag_runtime.retrieval.framing import unframed
+from rag_runtime.retrieval.rewriting.framing import unframed
 
 BARE = "how long can the battery supply the island?"
 FRAMED = [
     "Hi, could you please tell me {}",
     "Good morning! Quick question: {}",
     "hey {}",
+    "Q: {}",
+    "just checking, {}",
     "According to the documents, {}",
     "Based on the files I've uploaded, {}",
     "Using only the provided context - {}",
@@ -18,6 +20,7 @@ FRAMED = [
     "Sorry to bother you. I was wondering {}",
     "Does anyone know {} Any help appreciated.",
     "{} Thanks in advance!",
+    "“{}”",
     "{} Answer in one sentence. Please cite your sources.",
 ]
 
@@ -47,6 +50,7 @@ def test_what_is_left(question, bare):
     "question",
     [
         "Hello, world in C",
+        "Q3: what were sales?",
         "Thanks in advance!",
         "Can you tell me more?",
         "How do I write a letter of thanks?",

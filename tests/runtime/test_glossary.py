@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rag_runtime.retrieval.glossary import Glossary
+from rag_runtime.retrieval.rewriting.glossary import Glossary
 
 
 @pytest.mark.parametrize(

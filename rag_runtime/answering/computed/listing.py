@@ -36,7 +36,7 @@ _REQUEST = re.compile(
 def documents_mentioning(found: Found, query: Query, relevance: float) -> Answer | None:
     """Returns None for any other question, and if no document has those words in that order."""
     ranker, snapshot = found.ranker, found.ranker.snapshot
-    request = _REQUEST.fullmatch(" ".join(ranker.spelling.question.split()))
+    request = _REQUEST.fullmatch(" ".join(ranker.rewrite.question.split()))
     subject = request["subject"].strip("\"'“”‘’") if request else ""
     if not subject or len(subject.split()) > LONGEST_SUBJECT:
         return None

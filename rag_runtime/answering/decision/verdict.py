@@ -108,7 +108,7 @@ def _firm_doubt(evidence: Evidence) -> str:
         documents = found.ranker.snapshot.documents
         here, there = (printable(documents[number].document) for number in (old, found.preferred[old]))
         return f"This was found in {here}, but not in its other version, {there}."
-    for typed, meant in found.ranker.spelling.corrections.items():
+    for typed, meant in found.ranker.rewrite.corrections.items():
         # Smyth may well be someone other than Smith.
         if typed in evidence.scored.need.doubtful_names:
             return f'The documents have "{meant}", and not "{typed}".'

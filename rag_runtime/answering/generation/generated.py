@@ -14,7 +14,7 @@ from rag_runtime.answering.replies import WHAT_TO_TRY, doubt_line, refused
 from rag_runtime.errors import LlmError
 from rag_runtime.inference.verifier import Verifier
 from rag_runtime.results import Answer
-from rag_runtime.retrieval.spelling import reworded
+from rag_runtime.retrieval.rewriting.rewrite import reworded
 
 
 def generate(

@@ -10,7 +10,7 @@ from rag_runtime.answering.question.wording import subject_terms
 from rag_runtime.english.lexicon import FUNCTION_WORDS
 from rag_runtime.errors import RagError
 from rag_runtime.retrieval.analysis import ENGLISH, terms
-from rag_runtime.retrieval.framing import unframed
+from rag_runtime.retrieval.rewriting.framing import unframed
 from rag_runtime.retrieval.search import LONGEST_QUESTION
 
 Turn = tuple[str, str]  # a question, and the text of its answer

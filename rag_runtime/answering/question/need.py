@@ -12,8 +12,9 @@ from rag_runtime.answering.question.wording import (
     without_instructions,
 )
 from rag_runtime.retrieval.analysis import unaccented
+from rag_runtime.retrieval.rewriting.rewrite import reworded
+from rag_runtime.retrieval.rewriting.spelling import is_slip
 from rag_runtime.retrieval.search import Found
-from rag_runtime.retrieval.spelling import is_slip, reworded
 
 CHUNKS_FOR_USAGE = 10
 
@@ -34,7 +35,7 @@ class Need:
         """Reads the question that was searched for. Of a follow-up, `own_words` is what this turn added."""
         ranker = found.ranker
         question, language = focus(ranker.question), ranker.language
-        own_words = reworded(own_words, ranker.spelling.other_forms)
+        own_words = reworded(own_words, ranker.rewrite.other_forms)
 
         def weighed(text: str) -> dict[str, float]:
             rarities = {unaccented(term): ranker.chunks.bm25.rarity(term) for term in subject_terms(text, language)}
@@ -43,7 +44,7 @@ class Need:
         usage = cache(lambda: "\n".join(ranker.text(hit.rows[0]) for hit in found.ranked[:CHUNKS_FOR_USAGE]))
         mentions = mentions_in(without_instructions(ranker.question), language, usage)
         # A word that was corrected by a guess may have been a name, so the evidence must bear the guess out.
-        guesses = {typed: meant for typed, meant in ranker.spelling.corrections.items() if not is_slip(typed, meant)}
+        guesses = {typed: meant for typed, meant in ranker.rewrite.corrections.items() if not is_slip(typed, meant)}
         named = " ".join(one.text for one in mentions).split()
         doubtful = [typed for typed, meant in guesses.items() if set(meant.split()) & set(named)]
         mentions += [Mention(meant, "name", 0, 0) for meant in guesses.values()]

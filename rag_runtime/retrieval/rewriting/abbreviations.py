@@ -10,12 +10,10 @@ from typing import NamedTuple
 
 from rag_runtime.english.lexicon import is_ordinary
 from rag_runtime.retrieval.fusion import best
-from rag_runtime.retrieval.glossary import LONGEST_SHORT, WORD, Abbreviation, Glossary, terms_by_word
 from rag_runtime.retrieval.merging import Hit
-from rag_runtime.retrieval.ranking import Ranker
-from rag_runtime.retrieval.spelling import Spelling
-
-Ranking = tuple[Ranker, list[Hit]]
+from rag_runtime.retrieval.ranking import Ranker, Ranking
+from rag_runtime.retrieval.rewriting.glossary import LONGEST_SHORT, WORD, Abbreviation, Glossary, terms_by_word
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 
 GLOSSARY_CHUNKS = 6
 HITS_COMPARED = 4
@@ -42,10 +40,10 @@ class Swap(NamedTuple):
 
 
 def in_the_better_form(
-    ranker: Ranker, ranked: list[Hit], rank: Callable[[Spelling], Ranking], *, reranks: bool
+    ranker: Ranker, ranked: list[Hit], rank: Callable[[Rewrite], Ranking], *, reranks: bool
 ) -> Ranking:
     """Returns the given ranking, or that of the reworded question if its best hits match it clearly better."""
-    snapshot, question, spelling = ranker.snapshot, ranker.question, ranker.spelling
+    snapshot, question, rewrite = ranker.snapshot, ranker.question, ranker.rewrite
     is_definition = _ASKS_FOR_THE_WORDS.search(question)
     if not ranked or (not is_definition and _coverage(ranker, ranked) > 0.999):
         return ranker, ranked
@@ -53,10 +51,10 @@ def in_the_better_form(
         return ranker, ranked
     if is_definition and len(swaps) == 1:  # only the definition has both forms
         short, long, _ = swaps[0].abbreviation
-        return rank(replace(spelling, question=f"{long} ({short})"))
+        return rank(replace(rewrite, question=f"{long} ({short})"))
 
     forms = {question[one.start : one.end]: one.other for one in swaps}
-    other, hits = rank(replace(spelling, other_forms=forms))
+    other, hits = rank(replace(rewrite, other_forms=forms))
     if reranks and ranker.can_rerank:
         is_better = _best_logit(other, hits) > _best_logit(ranker, ranked) + LOGITS_BETTER
     else:

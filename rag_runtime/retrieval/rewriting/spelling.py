@@ -1,13 +1,12 @@
 """Finds the documents' words for those that a question misspells, or types without their accents."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import groupby
 from string import ascii_lowercase
 
 from rag_runtime.english.lexicon import FUNCTION_WORDS, is_ordinary, is_proper
 from rag_runtime.retrieval.analysis import ENGLISH, stems, terms, unaccented
+from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 from rag_runtime.retrieval.vocabulary import Vocabulary
 
 # Short words are too often one letter from another word. These are lengths of the word as it was typed.
@@ -22,26 +21,7 @@ _WORD = re.compile(r"(?<![\w`/\\@.])[^\W\d_]{3,}(?![\w`/\\@(]|[.-]\d|\.\w|['’]
 _CAMEL_CASE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
-@dataclass(frozen=True)
-class Spelling:
-    question: str  # with the corrections made
-    corrections: dict[str, str] = field(default_factory=dict)  # by the word as it was typed
-    accented: tuple[str, ...] = ()  # terms to search for as well
-    other_forms: dict[str, str] = field(default_factory=dict)  # of abbreviations, by the form that was typed
-
-    @property
-    def searched(self) -> str:
-        """Gives the question as it is searched for."""
-        return reworded(self.question, self.other_forms)
-
-
-def reworded(text: str, other_forms: Mapping[str, str]) -> str:
-    """Returns the text with each of those phrases in its other form."""
-    typed = "|".join(map(re.escape, sorted(other_forms, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w&])(?:{typed})(?![\w&])", lambda found: other_forms[found[0]], text) if typed else text
-
-
-def check_spelling(question: str, vocabulary: Vocabulary) -> Spelling:
+def check_spelling(question: str, vocabulary: Vocabulary) -> Rewrite:
     """Corrects only words that are neither in the documents nor in the dictionary."""
     corrections: dict[str, str] = {}
     accented: list[str] = []
@@ -59,7 +39,7 @@ def check_spelling(question: str, vocabulary: Vocabulary) -> Spelling:
         if meant and not any(map(vocabulary.has, own)):
             corrections[word] = meant[0].upper() + meant[1:] if word[0].isupper() else meant
         accented += others[word in corrections :]
-    return Spelling(_WORD.sub(lambda found: corrections.get(found[0], found[0]), question), corrections, (*accented,))
+    return Rewrite(_WORD.sub(lambda found: corrections.get(found[0], found[0]), question), corrections, (*accented,))
 
 
 def is_slip(typed: str, meant: str) -> bool:

@@ -28,20 +28,22 @@ _BREAK = r"\s*(?:[,:;.!?…]+|[-–—] )\s*"
 # With the function words, these make up a clause that is a courtesy, or that only says how to reply.
 _COURTESY = frozenset(
     """advance afternoon again all answer answers appreciate appreciated apologies ask asking be bother brief briefly
-    cheers cite concise curious dear evening everyone folks good grateful great greetings guys help helpful in keep lot
-    morning plain question quick quickly regards reply sentence sentences short silly simple sources stupid team two
-    urgent well wondering""".split()  # noqa: SIM905
+    checking cheers cite concise curious dear evening everyone folks good grateful great greetings guys help helpful
+    in keep lot morning plain question quick quickly regards reply sentence sentences short silly simple sources
+    stupid team two urgent well wondering""".split()  # noqa: SIM905
 )
 _SIGNS_OF_COURTESY = re.compile(
     r"\b(?:hi|hello|hey|dear|good \w+|greetings|sorry|apologies|please|pls|thanks?|thx|cheers|regards|appreciated?"
-    r"|grateful|question|briefly|wondering|curious|you help)\b|^(?:answer|reply|keep it|be|cite)\b",
+    r"|grateful|question|briefly|wondering|curious|just \w+|you help)\b|^(?:answer|reply|keep it|be|cite)\b",
     re.IGNORECASE,
 )
+_QUOTED = re.compile(r'["“]([^"“”]*\w\?)["”]')
 _FIRST_CLAUSE = re.compile(rf"(?P<clause>[^\W\d_][\w'’ ]{{0,60}}?){_BREAK}")
 _LAST_CLAUSE = re.compile(r"(?:(?<=[.!?])|,) +(?P<clause>[^\W\d_][\w'’ ]{0,60})[.!?]*$")
 _OPENINGS = re.compile(
     "|".join(
         [
+            r"(?:q|query|question(?: \d+)?): +",
             rf"(?:hi|hello|hey)(?: there)? (?={_WH}|can|could|do|is|i )",
             rf"{_BY} {_DOCUMENTS}(?:{_BREAK}| (?={_WH}))",
             rf"(?:in|from|using|looking at|given) {_DOCUMENTS}{_BREAK}",
@@ -74,6 +76,7 @@ _NEEDS_ITS_VERB = re.compile(r"^(?:where|why|how|is|are|was|were)\b|\b(?:is|are|
 def unframed(question: str) -> str:
     """Returns what the question asks. One that is all frame stays as it is."""
     bare = question.strip()
+    bare = quoted[1] if (quoted := _QUOTED.fullmatch(bare)) else bare
     for _ in range(MOST_FRAMES):
         shorter = _without_closing(_without_opening(bare))
         if shorter == bare or _is_plain(shorter):

@@ -1,0 +1,1 @@
+"""Rewrites a question into the words that are searched for."""
