@@ -45,6 +45,7 @@ setup dev: %: .venv/installed-% tesseract
 	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Python 3.11 to 3.14 is needed: make PYTHON=python3.12")'
 	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
 	$(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode -c constraints.txt -e '.[$(EXTRAS_$*)]'
+	$(BIN)/python -m compileall -q rag_assets rag_runtime
 	touch $@
 
 tesseract chromium strace soffice:

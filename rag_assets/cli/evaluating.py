@@ -126,7 +126,7 @@ def _table(report: "Report") -> Table:
         verdict = "served" if cell is report.baseline and report.is_served else ""
         if comparison:
             verdict = comparison.verdict if comparison.is_clear else "unclear"
-        median = f"{cell.metrics['search_ms_p50'].mean:.0f}"
+        median = f"{timing.mean:.0f}" if (timing := cell.metrics.get("search_ms_p50")) else ""
         figures = (figure(cell.metrics.get(name), 4 - len(metrics)).replace(", ", ",") for name in metrics)
         table.add_row(*cell.strategy, *figures, median, verdict, style="bold" * (cell is report.best))
     table.add_row()

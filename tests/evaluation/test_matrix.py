@@ -85,7 +85,9 @@ def test_work_is_never_done_twice(project, monkeypatch):
     scored = retrieval_scores._scored
     with monkeypatch.context() as patch, pytest.raises(KeyError):
         patch.setattr(
-            retrieval_scores, "_scored", lambda cell, key, one: {}[0] if one.id == "q3" else scored(cell, key, one)
+            retrieval_scores,
+            "_scored",
+            lambda *args, **options: {}[0] if args[2].id == "q3" else scored(*args, **options),
         )
         score_retrieval(*open_cell(project))
 
@@ -99,6 +101,17 @@ def test_work_is_never_done_twice(project, monkeypatch):
     project.write(owls=OWLS)
     project.index()
     assert computed() == [6, 6, 6]
+
+
+def test_some_reranked_searches_are_timed_and_a_set_that_keeps_none_of_them_is_still_reported(project):
+    path = write_set(project, 5)
+    project.index()
+    options = ["evaluate", path, "--chunker", "structured", "--retriever", "hybrid_weighted+rerank", "--no-answers"]
+    metrics = project.json(*options)["cells"][0]["metrics"]
+    assert (metrics["search_ms"]["n"], metrics["evidence_recall"]["n"]) == (2, 5)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[1:4]))
+    assert "hybrid_weighted+rerank" in project.rag(*options).stdout
+    assert "Quality against latency" not in (project.path / "reports/report.html").read_text()
 
 
 def test_a_failed_answer_is_counted_and_tried_again(project, llm):

@@ -13,9 +13,11 @@ from rag_assets.evaluation.scoring.retrieval_metrics import Search
 from rag_assets.evaluation.scoring.rows import Result
 from rag_assets.fingerprints import row_id
 from rag_runtime import Passage
+from rag_runtime.strategies import RETRIEVERS
 
 STAGE = "retrieval_scores"
 DEEPEST_RANK = 50  # evidence below this counts as not retrieved
+TIMED_EVERY = 4  # searches that rerank. The others reuse the scores of other cells
 
 
 def retrieval_id(cell: Cell, question: Question) -> int:
@@ -27,7 +29,8 @@ def retrieval_id(cell: Cell, question: Question) -> int:
 
 def score_retrieval(cell: Cell, questions: Sequence[Question]) -> Measured:
     def compute(tasks: dict[int, Question]) -> Iterator[Result]:
-        return (_scored(cell, key, question) for key, question in tasks.items())
+        every = TIMED_EVERY if RETRIEVERS[cell.strategy.retriever].rerank else 1
+        return (_scored(cell, *task, is_timed=number % every == 0) for number, task in enumerate(tasks.items()))
 
     return cell.measure(STAGE, {retrieval_id(cell, question): question for question in questions}, compute)
 
@@ -36,12 +39,13 @@ def shown(passage: Passage) -> dict[str, Any]:
     return {name: getattr(passage, name) for name in ("document", "start", "end", "pages", "text")}
 
 
-def _scored(cell: Cell, key: int, question: Question) -> Result:
+def _scored(cell: Cell, key: int, question: Question, *, is_timed: bool) -> Result:
     search = partial(cell.index_for(question).search, question.question, **cell.options_for(question))
-    with cell.asking(is_timed=True):
+    with cell.asking(is_timed=is_timed):
         started = perf_counter()
         passages = search(max_chars=cell.evaluation.evaluation_chars)
-        scores = {"search_ms": 1000 * (perf_counter() - started)}
+        scores = {"search_ms": 1000 * (perf_counter() - started)} if is_timed else {}
+    with cell.asking(is_timed=False):
         scores |= scores_of("search", Search(question, passages, cell.locator, search))
         labels, found = Labels(question, cell.locator), list(map(shown, passages))
         is_retrieved = labels.name_the_answer and (
