@@ -23,6 +23,7 @@ from rag_runtime.answering.quoting import quote
 from rag_runtime.answering.replies import refusal, with_doubt
 from rag_runtime.answering.summaries import overview, overview_units
 from rag_runtime.results import Answer
+from rag_runtime.retrieval.ranking import ALL_TERMS
 from rag_runtime.retrieval.rewriting.framing import unframed
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.retrieval.snapshot import Snapshot
@@ -35,6 +36,7 @@ class Draft:
     turns: list[Turn] = field(default_factory=list)  # those that the question may lean on
     is_firm: bool = False  # no LLM can lift its doubt
     computation: Computation | None = None  # that an LLM may plan, since the question's own words left doubt
+    is_listing: bool = False  # of the documents that have the words as they were typed
     other_forms: Mapping[str, str] = field(default_factory=dict)  # the passages' forms of its abbreviations
 
     @property
@@ -71,7 +73,7 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         draft = _reply(resolved, query, findings)
         rewrite, answer = resolved.found.ranker.rewrite, replace(draft.answer, is_follow_up=bool(resolved.turns))
         draft = replace(draft, answer=answer, other_forms=rewrite.other_forms)
-        draft.answer.warnings.extend(rewrite.notes)
+        draft.answer.warnings.extend((replace(rewrite, other_forms={}) if draft.is_listing else rewrite).notes)
     draft.answer.timings.update(search=searched - started, guard=decided - searched, answer=perf_counter() - decided)
     return draft
 
@@ -143,7 +145,7 @@ def _quoted(resolved: Resolved, query: Query, findings: list[Finding], doubt: st
 def _states_the_result(evidence: Evidence) -> bool:
     """Returns whether a sentence itself gives the maximum or the total that is asked for, as a rule or a report may."""
     need, unit = evidence.scored.need, evidence.units[0]
-    has_every_term = need.coverage(need.held(unit.in_context)) > 0.999
+    has_every_term = need.coverage(need.held(unit.in_context)) > ALL_TERMS
     return has_every_term and not unit.candidate.table and bool(STATED_RESULT.search(need.question))
 
 
@@ -151,7 +153,7 @@ def _reply(resolved: Resolved, query: Query, findings: list[Finding]) -> Draft:
     """Returns a computed answer where the question asks for one, and otherwise the quoted evidence."""
     found, first = resolved.found, findings[0]
     if listing := documents_mentioning(found, query, first.relevance):
-        return Draft(listing)
+        return Draft(listing, is_listing=True)
     quoted = _quoted(resolved, query, findings)
     lead = first.evidence.units[0].candidate if first.evidence else None
     is_stated = quoted.answer.status == "answered" and first.evidence and _states_the_result(first.evidence)

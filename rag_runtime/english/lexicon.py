@@ -28,6 +28,7 @@ CONNECTIVES = frozenset(
 _FOREIGN_WORDS = frozenset(
     "der die das und ist nicht mit le la les des est pas et el los las que una de il di che non het een niet".split()  # noqa: SIM905
 )
+QUESTION_WORD = r"(?:who|whom|whose|what|when|where|which|why|how)\b"  # a pattern
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 

@@ -22,6 +22,7 @@ from rag_runtime.store.schemas import indexed_text
 from rag_runtime.strategies import Retriever
 
 SHORTLIST = 200
+ALL_TERMS = 0.999  # a coverage above this is whole, but for rounding
 # On the scale of hybrid_weighted's scores: what one logit adds, and how far behind the best a chunk can still win.
 LOGIT_WEIGHT = 0.02
 RERANK_MARGIN = 0.19

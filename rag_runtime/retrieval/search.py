@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from rag_runtime.document import overlapping
 from rag_runtime.errors import QueryError
@@ -86,11 +85,14 @@ def search(snapshot: Snapshot, settings: Settings, query: Query) -> Found:
         snapshot.prefetch(hit.document for hit in ranked[: 2 * (count or settings.passages)])
         return ranker, ranked
 
-    question, spelled = unframed(query.question), partial(check_spelling, vocabulary=snapshot.vocabulary(chunker))
+    def as_spelled(question: str) -> Ranking:
+        return rank(check_spelling(question, snapshot.vocabulary(chunker)))
+
     if retriever.is_weighted:
-        ranker, ranked = in_the_better_form(*without_asides(question, spelled, rank), rank, reranks=retriever.rerank)
+        as_asked = without_asides(unframed(query.question), snapshot.embedder, as_spelled)
+        ranker, ranked = in_the_better_form(*as_asked, rank, reranks=retriever.rerank)
     else:
-        ranker, ranked = rank(spelled(question))
+        ranker, ranked = as_spelled(unframed(query.question))
     preferred = preferred_versions(ranker, ranked)
     pairs = counterparts(ranker, ranked, preferred)
     ranked = in_version_order(ranked, pairs) if pairs else ranked

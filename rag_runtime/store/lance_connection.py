@@ -1,6 +1,7 @@
 """Connects to LanceDB."""
 
 import sys
+import threading
 from functools import cache
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
@@ -28,12 +29,15 @@ def _defer_package(name: str) -> None:
     """
     if name in sys.modules or not (spec := find_spec(name)) or not (loader := spec.loader):
         return
-    package = module_from_spec(spec)
+    package, loading, pending = module_from_spec(spec), threading.RLock(), [loader]
 
     def load(attribute: str) -> Any:
-        vars(package).pop("__getattr__", None)
-        loader.exec_module(package)
-        return getattr(package, attribute)
+        with loading:
+            if pending:
+                pending.pop().exec_module(package)
+        if attribute not in vars(package):
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+        return vars(package)[attribute]
 
     vars(package)["__getattr__"] = load
     sys.modules.setdefault(name, package)

@@ -38,7 +38,8 @@ def test_the_definition_comes_first_when_it_is_asked_for(depot):
 
 
 def test_a_listing_keeps_to_the_words_that_were_typed(depot):
-    assert depot.ask("Which documents mention HVI?").text.endswith('"HVI":\n- glossary.md [1]')
+    answer = depot.ask("Which documents mention HVI?")
+    assert (answer.text.partition(" mentions ")[2], answer.warnings) == ('"HVI":\n- glossary.md [1]', [])
 
 
 def test_a_word_is_not_taken_for_the_abbreviation_that_it_spells(depot):
@@ -73,3 +74,27 @@ def test_letters_that_may_mean_something_else_in_another_document(tmp_path_facto
     answer = index_of(tmp_path_factory, {"bank.md": bank, "shop.md": shop}).ask(question)
     assert answer.warnings == []
     assert answer.status != "answered"
+
+
+def test_a_definition_in_passing_is_borrowed_by_another_document_only_with_doubt(tmp_path_factory):
+    files = {
+        "staff.md": "The Employee Assistance Program (EAP) offers counselling.",
+        "fire.md": "# Fire\n\nThe EAP assembly point is the north car park.",
+    }
+    answer = index_of(tmp_path_factory, files).ask("Where is the Employee Assistance Program assembly point?")
+    assert (answer.status, "staff.md" in answer.reason, "north car park" in answer.text) == ("unsure", True, True)
+
+
+def test_a_column_is_summed_by_either_form(tmp_path_factory):
+    files = {
+        "glossary.md": "# Glossary\n\n- MRR: monthly recurring revenue\n- SSO: single sign-on",
+        "sales.csv": "Customer,MRR\nAlpha,1200\nBeta,450\nGamma,800\nDelta,2500",
+    }
+    index = index_of(tmp_path_factory, files)
+    for form in ("MRR", "monthly recurring revenue"):
+        answer = index.ask(f"What is the total {form}?")
+        assert (answer.mode, "4,950" in answer.text) == ("computed", True)
+
+
+def test_a_question_that_asks_for_more_than_the_words_is_kept_whole(depot):
+    assert "24 hours" in depot.ask("How many hours of TOIL can I hold, and what does it stand for?").text

@@ -2,38 +2,37 @@
 
 import pytest
 
-BARE = "How long can the battery supply the island?"
+from rag_runtime.retrieval.search import Query, search
+from rag_runtime.retrieval.snapshot import Snapshot
+from rag_runtime.store.reader import Store
 
 
+@pytest.mark.parametrize("question", ["How long can the battery supply the island?", "What is the late fee?"])
 @pytest.mark.parametrize(
-    "frame, remark",
+    "frame",
     [
-        ("I'm new here and a bit confused. {}", "I'm new here and a bit confused."),
-        ("{} I need it for my homework.", "I need it for my homework."),
-        ("My boss keeps asking me: {}", "My boss keeps asking me:"),
-        ("Hi! {} Give me the answer as bullet points. Thanks!", "Give me the answer as bullet points."),
+        "I'm new here and a bit confused. {}",
+        "{} I need it for my homework.",
+        "Someone asked me and I had no idea: {}",
+        "Hi! {} Give me the answer as bullet points. Thanks!",
     ],
 )
-def test_a_remark_that_bears_on_nothing_is_left_out(sample, frame, remark):
-    answer = sample.ask(frame.format(BARE))
-    assert (answer.status, answer.text) == ("answered", sample.ask(BARE).text)
-    assert answer.warnings == [f'This was left out of the search: "{remark}"']
-
-
-def test_a_remark_that_bears_on_the_passages_stays(sample):
-    answer = sample.ask("I forgot to pay my bill. What extra charge gets added? I'm a bit confused.")
-    assert "£8" in answer.text
-    assert answer.warnings == ['This was left out of the search: "I\'m a bit confused."']
+def test_small_talk_changes_no_reply(sample, frame, question):
+    assert sample.ask(frame.format(question)).text == sample.ask(question).text
 
 
 @pytest.mark.parametrize(
     "question",
     [
-        "I have a submarine. How long can it run on a full battery?",
-        "I keep a submarine. What is the range?",
-        "I live on Zanzibar. How long can the battery supply the island?",
+        "My husband died. How much notice is needed to withdraw shares?",
+        "I own a cafe. How much credit is paid for an unplanned outage?",
+        "We run the village hall. What is the peak rate per kWh?",
+        "How much is the late fee on an overdue bill? I also need the wifi password.",
+        "We are writing a report. How long can it be?",
+        "I need to prepare for the annual meeting of members. What is the quorum?",
         "If I add a flywheel, how long can the battery supply the island?",
     ],
 )
-def test_a_remark_that_the_question_depends_on_stays(sample, question):
-    assert sample.ask(question).warnings == []
+def test_a_remark_that_may_decide_the_answer_is_searched_for(sample, sample_store, question):
+    snapshot = Snapshot(Store(sample_store), sample.manifest)
+    assert search(snapshot, sample.settings, Query(question)).ranker.question == question

@@ -19,6 +19,11 @@ from rag_runtime.retrieval.rewriting.glossary import Glossary
         ("- **RTO**: recovery time objective\n- **RPO**: recovery point objective", "RPO", "recovery point objective"),
         ("| RRU | roadside recovery unit |", "RRUs", "roadside recovery unit"),
         ("MFA stands for multi-factor authentication.", "MFA", "multi-factor authentication"),
+        ("DEI stands for diversity, equity and inclusion.", "DEI", "diversity, equity and inclusion"),
+        ("`PTO`: Paid time off for holidays", "PTO", "Paid time off"),
+        ("| Paid time off | PTO |", "PTO", "Paid time off"),
+        ("OTP\tone-time password", "OTP", "one-time password"),
+        ("We follow the Know Your Customer (KYC) rules.", "KYC", "Know Your Customer"),
         ("Use a purchase order (PO). Go to the post office (PO).", "PO", "purchase order"),
     ],
 )
@@ -31,7 +36,8 @@ def test_a_definition(text, short, long):
     [
         ("Sales rose in Britain (UK).", "UK"),
         ("The results were sent to the bank (RB).", "RB"),
-        ("PTO: paid time off accrues monthly for everyone", "PTO"),
+        ("PM: Paul Miller", "PM"),
+        ("| Helen Roberts | HR |", "HR"),
         ("The price is fixed. Time off (PTO) is extra.", "PTO"),
         ("NOTE: note the date", "NOTE"),
         ("He is an army doctor (ad).", "ad"),

@@ -4,7 +4,7 @@ import re
 
 from rag_runtime.answering.summaries import without_request
 from rag_runtime.retrieval.analysis import ENGLISH
-from rag_runtime.retrieval.ranking import Ranker
+from rag_runtime.retrieval.ranking import ALL_TERMS, Ranker
 from rag_runtime.retrieval.search import Found
 from rag_runtime.sentences import sentences
 from rag_runtime.settings import Settings
@@ -63,7 +63,7 @@ def relevance(found: Found) -> float:
 def is_keyword_match(found: Found) -> bool:
     """Returns whether the question is a few keywords, and one chunk has them all."""
     question = found.ranker.question
-    return len(question.split()) <= MOST_KEYWORDS and not _ASKS.search(question) and _coverage(found) > 0.999
+    return len(question.split()) <= MOST_KEYWORDS and not _ASKS.search(question) and _coverage(found) > ALL_TERMS
 
 
 def passing(ranker: Ranker, margin: float) -> float:

@@ -13,6 +13,7 @@ from rag_runtime.answering.question.answer_kinds import asked_for, lacks_measure
 from rag_runtime.answering.question.mentions import LABELS
 from rag_runtime.file_names import printable
 from rag_runtime.results import Status
+from rag_runtime.retrieval.ranking import ALL_TERMS
 
 NOTHING_BEARS = "Nothing in the documents bears on this question."
 # In log odds. The labelled sets have too few such questions to fit it: most of their near misses are of another kind.
@@ -78,7 +79,7 @@ def listed(words: Sequence[str], conjunction: str = "and") -> str:
 
 def _asks_only_for_a_label(evidence: Evidence) -> bool:
     need = evidence.scored.need
-    return need.coverage(need.held(" ".join([LABELS, *(one.text for one in need.mentions)]))) > 0.999
+    return need.coverage(need.held(" ".join([LABELS, *(one.text for one in need.mentions)]))) > ALL_TERMS
 
 
 def _gap(evidence: Evidence) -> str:
@@ -108,6 +109,8 @@ def _firm_doubt(evidence: Evidence) -> str:
         documents = found.ranker.snapshot.documents
         here, there = (printable(documents[number].document) for number in (old, found.preferred[old]))
         return f"This was found in {here}, but not in its other version, {there}."
+    if source := found.ranker.rewrite.borrowed_from:
+        return f"The abbreviation was read as it is defined in {printable(source)}, which is another document."
     for typed, meant in found.ranker.rewrite.corrections.items():
         # Smyth may well be someone other than Smith.
         if typed in evidence.scored.need.doubtful_names:

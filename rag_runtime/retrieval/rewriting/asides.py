@@ -1,64 +1,68 @@
-"""Leaves out what people say about themselves around a question, unless it bears on the passages.
+"""Leaves out what people say about their asking, as in "I need it for a meeting", which only leads a search astray.
 
-"I need it for a meeting" only leads the search astray, while "I rent my house to tourists" may choose the tariff. No
-list of words can tell the two apart, so each remark is compared with the passages that the question finds alone.
+"My husband died" or "I own a cafe" may decide the answer, and must stay. No list of words can tell the two kinds apart,
+so a remark is left out only if it is close in meaning to typical small talk, and far from the passages that are found.
 """
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rag_runtime.english.lexicon import FUNCTION_WORDS
+from rag_runtime.english.lexicon import QUESTION_WORD
+from rag_runtime.inference.roles import Embedder
+from rag_runtime.inference.session import Floats
 from rag_runtime.retrieval.ranking import Ranking
-from rag_runtime.retrieval.rewriting.rewrite import Rewrite
 from rag_runtime.sentences import sentences
 
 MOST_REMARKS = 4
-FEWEST_WORDS = 3  # of the subject, for a question to stand without its remarks
 HITS_COMPARED = 8
-LEAST_BEARING = 0.3  # on the embedder's scale
-_WH = r"(?:who|what|when|where|which|why|how)\b"
-_ASKS = re.compile(rf"\?\W*$|^{_WH}", re.IGNORECASE)
-_LEAD_IN = re.compile(rf"([^:,?]+[:,]) +((?:{_WH}|(?:is|are|do|does|did|can) ).*)", re.IGNORECASE | re.DOTALL)
-_CONDITION = re.compile(
-    r"(?:if|when|once|as|after|before|since|while|with|for|in|on|at|given|suppos\w+|assuming)\b", re.IGNORECASE
+# Both are on the embedder's scale.
+LEAST_LIKENESS = 0.65
+LEAST_BEARING = 0.35
+_SMALL_TALK = (
+    "I am new to all this, and I am confused.",
+    "I need this information for my work, and it is urgent.",
+    "Somebody asked me this question, and I do not know the answer.",
+    "I have searched everywhere and could not find the answer.",
+    "Tell me the answer briefly, in simple words or as a list.",
+    "I have a question, and I hope that you can help me.",
+    "I used to know this, but I cannot remember.",
+    "I am asking on behalf of a friend or colleague.",
+    "I just want to make sure that I have understood.",
+    "I need to know this for an essay, a report or a meeting.",
 )
+_ASKS = re.compile(rf"\?\W*$|^{QUESTION_WORD}", re.IGNORECASE)
+_LEAD_IN = re.compile(rf"([^:,?]+[:,]) +((?:{QUESTION_WORD}|(?:is|are|do|does|did|can) ).*)", re.IGNORECASE | re.DOTALL)
 _PERSONAL = re.compile(r"\b(?:i|im|ive|me|my|we|our|you)\b", re.IGNORECASE)
 _NAMES_SOMETHING = re.compile(r"[\d_`\"“]|[\w,] (?!I\b)[A-Z]")
-_LEANS_ON_THEM = re.compile(
-    r"\b(?:it|its|they|them|their|he|him|his|she|her|this|these|those)\b|\b(?:that|one|there)\W*$", re.IGNORECASE
-)
+_LEANS_ON_THEM = re.compile(r"\b(?:it|its|they|them|their|he|him|his|she|her|these|those)\b", re.IGNORECASE)
+_small_talk_vectors = WeakKeyDictionary[Embedder, Floats]()
 
 
-def without_asides(question: str, spelled: Callable[[str], Rewrite], rank: Callable[[Rewrite], Ranking]) -> Ranking:
-    """Ranks for the question with only those of its personal remarks that are close in meaning to its best hits."""
+def without_asides(question: str, embedder: Embedder, rank: Callable[[str], Ranking]) -> Ranking:
+    """Ranks for the question without its asides."""
     parts = _parts(question)
     remarks = list(filter(_is_a_remark, parts))
-
-    def ranked_without(asides: list[str]) -> Ranking:
-        kept = " ".join(part for part in parts if part not in asides) if asides else question
-        return rank(replace(spelled(kept), left_out=tuple(asides)))
-
-    if not 0 < len(remarks) <= MOST_REMARKS or not _stands_alone([part for part in parts if part not in remarks]):
-        return ranked_without([])
-    ranker, hits = ranked_without(remarks)
-    if not hits:
-        return ranked_without([])
-    embedder = ranker.snapshot.embedder
-    vectors = ranker.chunks.vectors(np.array([hit.rows[0] for hit in hits[:HITS_COMPARED]]))
-    asides = [one for one in remarks if embedder.scale(vectors @ embedder.query(one)).max() < LEAST_BEARING]
-    return (ranker, hits) if asides == remarks else ranked_without(asides)
+    if len(remarks) > MOST_REMARKS or not any(map(_ASKS.search, parts)):
+        return rank(question)
+    asides = {one: vector for one in remarks if _is_small_talk(vector := embedder.query(one), embedder)}
+    rest = " ".join(part for part in parts if part not in asides)
+    if not asides or _LEANS_ON_THEM.search(rest):
+        return rank(question)
+    ranker, hits = rank(rest)
+    found = ranker.chunks.vectors(np.array([hit.rows[0] for hit in hits[:HITS_COMPARED]], np.intp))
+    has_a_bearing = (embedder.scale(found @ np.transpose([*asides.values()])) >= LEAST_BEARING).any()
+    return rank(question) if has_a_bearing else (ranker, hits)
 
 
 def _parts(question: str) -> list[str]:
-    """Returns the sentences, with a clause that only leads in to a question apart from it."""
+    """Returns the sentences, with a clause that leads in to a question apart from it."""
     parts: list[str] = []
     for start, end in sentences(question):
-        sentence = question[start:end]
-        found = _LEAD_IN.fullmatch(sentence)
-        parts += found.groups() if found and not _CONDITION.match(sentence) else [sentence]
+        found = _LEAD_IN.fullmatch(question, start, end)
+        parts += found.groups() if found else [question[start:end]]
     return parts
 
 
@@ -66,7 +70,7 @@ def _is_a_remark(part: str) -> bool:
     return bool(_PERSONAL.search(part)) and not (_ASKS.search(part) or _NAMES_SOMETHING.search(part))
 
 
-def _stands_alone(parts: list[str]) -> bool:
-    rest = " ".join(parts)
-    subject = set(re.findall(r"\w+", rest.lower())) - FUNCTION_WORDS
-    return any(map(_ASKS.search, parts)) and len(subject) >= FEWEST_WORDS and not _LEANS_ON_THEM.search(rest)
+def _is_small_talk(vector: Floats, embedder: Embedder) -> bool:
+    if embedder not in _small_talk_vectors:
+        _small_talk_vectors[embedder] = embedder.documents(_SMALL_TALK)
+    return bool(embedder.scale(_small_talk_vectors[embedder] @ vector).max() >= LEAST_LIKENESS)

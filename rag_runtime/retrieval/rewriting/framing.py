@@ -6,25 +6,28 @@ every word for a part of the subject, and would look for passages on files and t
 
 import re
 
-from rag_runtime.english.lexicon import FUNCTION_WORDS
+from rag_runtime.english.lexicon import FUNCTION_WORDS, QUESTION_WORD
 
 LONGEST_FRAME = 200  # characters at the question's end that are looked at
 MOST_FRAMES = 8
 
 _GIVEN = r"(?:provided|attached|uploaded|given|shared|indexed|available|supplied|above)"
 _BY_WHOM = rf"(?:that )?(?:i|we|you)(?:['’]ve| have| were)?(?: just)? (?:{_GIVEN}|sent|gave|added|have)(?: you)?"
+_THE = r"(?:all (?:of )?)?(?:the|my|our|your|these|those|this)"
+# "The file" or "the context" may well be the subject, unless it is said to have been given.
 _DOCUMENTS = (
-    rf"(?:all (?:of )?)?(?:the|my|our|your|these|those|this) (?:{_GIVEN} |source )?"
-    r"(?:documents?|docs?|documentation|files?|pdfs?|texts?|sources|context|passages?|materials?|information"
-    rf"|knowledge base|papers?|articles?|stud(?:y|ies)|research)(?: {_BY_WHOM}| {_GIVEN})?"
+    rf"{_THE} (?:(?:{_GIVEN} (?:file|context)|(?:file|context)(?= {_BY_WHOM}| {_GIVEN}))|(?:{_GIVEN} |source )?"
+    r"(?:documents?|docs?|documentation|files|pdfs?|texts?|sources|passages?|materials?|information"
+    rf"|knowledge base|papers?|articles?|stud(?:y|ies)|research))(?: {_BY_WHOM}| {_GIVEN})?"
 )
 _BY = r"(?:according to|based (?:only |solely )?(?:up)?on|going by|as per|per|using only|judging (?:by|from))"
-_STATED = r"(?:mentioned|described|stated|discussed|outlined|detailed|presented|explained|given|specified|reported)"
-_WH = r"(?:who|whom|whose|what|when|where|which|why|how|whether|if)\b"
+_STATED = r"(?:mentioned|described|stated|discussed|outlined|presented|explained)"
+_WH = rf"(?:{QUESTION_WORD}|whether\b|if\b)"
 _YOU = r"(?:(?:can|could|would|will) (?:you|u|someone|anyone|somebody|anybody) )?(?:(?:please|pls|kindly|just) )*"
 _I_WANT = r"(?:i|we)(?:['’]d| would)? (?:just |really )?(?:like|love|want|need|wanted) to |i wanna "
 _ABOUT = r"(?:about|on|regarding|concerning)"
 _BREAK = r"\s*(?:[,:;.!?…]+|[-–—] )\s*"
+_WHAT_FOLLOWS = rf"(?: (?:more |something |everything )?about |{_BREAK}| (?={_WH}|(?:the|an?) ))"
 # With the function words, these make up a clause that is a courtesy, or that only says how to reply.
 _COURTESY = frozenset(
     """advance afternoon again all answer answers appreciate appreciated apologies ask asking be bother brief briefly
@@ -32,28 +35,33 @@ _COURTESY = frozenset(
     in keep lot morning plain question quick quickly regards reply sentence sentences short silly simple sources
     stupid team two urgent well wondering""".split()  # noqa: SIM905
 )
+_THANKS = r"(?:please|pls|(?:many )?thanks|thank you|thx|cheers|(?:kind |best )?regards)\b"
 _SIGNS_OF_COURTESY = re.compile(
-    r"\b(?:hi|hello|hey|dear|good \w+|greetings|sorry|apologies|please|pls|thanks?|thx|cheers|regards|appreciated?"
-    r"|grateful|question|briefly|wondering|curious|just \w+|you help)\b|^(?:answer|reply|keep it|be|cite)\b",
+    rf"\b(?:{_THANKS}|hi|hello|hey|dear|good \w+|greetings|sorry|apologies|appreciated?|grateful|question|briefly"
+    r"|wondering|curious|just checking|you help)\b|^(?:(?:answer|reply) in|keep it|be|cite)\b",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r'["“]([^"“”]*\w\?)["”]')
 _FIRST_CLAUSE = re.compile(rf"(?P<clause>[^\W\d_][\w'’ ]{{0,60}}?){_BREAK}")
-_LAST_CLAUSE = re.compile(r"(?:(?<=[.!?])|,) +(?P<clause>[^\W\d_][\w'’ ]{0,60})[.!?]*$")
+_LAST_CLAUSE = re.compile(
+    rf"(?:(?<=[.!?]) +|, +(?=(?i:{_THANKS})))(?P<clause>[^\W\d_][\w'’ ]{{0,60}})[.!?]*$"
+    rf"|(?<=[.!?])\s+(?P<signed>(?i:{_THANKS})),?\s+[A-Z]\w+(?: [A-Z]\w+)?\W*$"
+)
 _OPENINGS = re.compile(
     "|".join(
         [
-            r"(?:q|query|question(?: \d+)?): +",
+            r"(?-i:Q): +",
+            r"(?:hi|hello|hey|dear) (?-i:[A-Z])\w+[,!] +",
             rf"(?:hi|hello|hey)(?: there)? (?={_WH}|can|could|do|is|i )",
             rf"{_BY} {_DOCUMENTS}(?:{_BREAK}| (?={_WH}))",
-            rf"(?:in|from|using|looking at|given) {_DOCUMENTS}{_BREAK}",
-            rf"{_YOU}(?:search|check|consult|read|(?:look|go|read|search) (?:in|at|through)) {_DOCUMENTS}"
+            rf"(?:in|from|using|looking at|given) {_DOCUMENTS}(?:{_BREAK}| (?={_WH}))",
+            rf"{_YOU}(?:search|check|consult|(?:look|go|read|search) (?:in|at|through)) {_DOCUMENTS}"
             rf"(?:{_BREAK}| and (?=tell|let|find)| (?:for|to see) (?={_WH}))",
             rf"{_YOU}(?:search|(?:look|search) (?:in|through)) {_DOCUMENTS} for ",
-            rf"{_YOU}(?:tell (?:me|us)|let (?:me|us) know|remind me|help me (?:understand|find out)|find out)"
-            rf"(?: (?:more |something |everything )?about |{_BREAK}| (?={_WH}|(?:the|an?|my|our) ))",
-            rf"(?:{_I_WANT}|(?:i['’]m|i am) (?:trying|curious) to )(?:know|ask|understand|find out|figure out|learn)"
-            rf"(?: (?:more )?about)?(?:{_BREAK}| )",
+            rf"{_YOU}(?:tell (?:me|us)|let (?:me|us) know|remind me|help me (?:understand|find out)|find out|look up)"
+            rf"{_WHAT_FOLLOWS}",
+            rf"(?:{_I_WANT}|(?:i['’]m|i am) (?:trying|curious) to )(?:know|understand|find out|figure out|learn)"
+            rf"{_WHAT_FOLLOWS}",
             rf"(?:{_YOU}(?:explain|clarify|confirm)(?: to me)?|(?:do you|does any(?:one|body)) (?:happen to )?know"
             rf"|any idea|(?:i was|i['’]m|i am|just) (?:just )?(?:wondering|curious)|i wonder) (?={_WH})",
             rf"what (?:(?:do|does|did) {_DOCUMENTS} (?:have to )?(?:say|tell (?:me|us)|mention)|is (?:said|written)"
@@ -66,7 +74,8 @@ _OPENINGS = re.compile(
 )
 _CLOSINGS = re.compile(
     rf"(?:(?:, {_BY}|,? according to|,? as {_STATED} (?:in|by)| (?P<verb>{_STATED}) in) {_DOCUMENTS}"
-    r"|(?<! to)(?<!,) (?:please|pls))(?=[\s?.!]*$)",
+    rf"| based on {_THE} (?:{_GIVEN} )?(?:documents?|docs|documentation)"
+    r"|(?<! to)(?<! for)(?<! of)(?<! say)(?<! word)(?<!,) (?:please|pls))(?=[\s?.!]*$)",
     re.IGNORECASE,
 )
 # In "Where is the fee stated", the verb is the question's own.
@@ -98,7 +107,7 @@ def _without_opening(question: str) -> str:
 
 def _without_closing(question: str) -> str:
     near_the_end = max(0, len(question) - LONGEST_FRAME)
-    if (found := _LAST_CLAUSE.search(question, near_the_end)) and _is_courtesy(found["clause"]):
+    if (found := _LAST_CLAUSE.search(question, near_the_end)) and (found["signed"] or _is_courtesy(found["clause"])):
         return question[: found.start()] + "?" * (found[0][0] == "," and "?" in found[0])
     if found := _CLOSINGS.search(question, near_the_end):
         needs_verb = found["verb"] and _NEEDS_ITS_VERB.search(question[: found.start()])

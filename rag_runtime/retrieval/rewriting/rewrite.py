@@ -11,7 +11,7 @@ class Rewrite:
     corrections: dict[str, str] = field(default_factory=dict)  # by the word as it was typed
     accented: tuple[str, ...] = ()  # terms to search for as well
     other_forms: dict[str, str] = field(default_factory=dict)  # of abbreviations, by the form that was typed
-    left_out: tuple[str, ...] = ()  # remarks that bear on no passage
+    borrowed_from: str = ""  # a document that defines one of those only in passing, and is not the best hit's
 
     @property
     def searched(self) -> str:
@@ -21,10 +21,7 @@ class Rewrite:
     @property
     def notes(self) -> list[str]:
         """Gives a sentence on each change that the person who asked should know of."""
-        return [
-            *(f'"{typed}" was read as "{meant}".' for typed, meant in (self.corrections | self.other_forms).items()),
-            *(f'This was left out of the search: "{" ".join(remark.split())}"' for remark in self.left_out),
-        ]
+        return [f'"{typed}" was read as "{meant}".' for typed, meant in (self.corrections | self.other_forms).items()]
 
 
 def reworded(text: str, other_forms: Mapping[str, str]) -> str:
