@@ -88,6 +88,7 @@ def test_a_definition_in_passing_is_borrowed_by_another_document_only_with_doubt
 def test_a_column_is_summed_by_either_form(tmp_path_factory):
     files = {
         "glossary.md": "# Glossary\n\n- MRR: monthly recurring revenue\n- SSO: single sign-on",
+        "notes.md": "The total revenue from monthly invoices is reported to the board.",
         "sales.csv": "Customer,MRR\nAlpha,1200\nBeta,450\nGamma,800\nDelta,2500",
     }
     index = index_of(tmp_path_factory, files)

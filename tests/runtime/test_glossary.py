@@ -47,6 +47,12 @@ def test_what_is_no_definition(text, short):
     assert Glossary(text).of_short(short) is None
 
 
+def test_an_entry_is_told_from_a_definition_in_passing():
+    entries = ["Paid time off (PTO): days away.", "- **PTO**: paid time off", "| PTO | paid time off |"]
+    in_passing = ["Paid time off (PTO) is shared.", "PTO (paid time off) is shared.", "You get paid time off (PTO)."]
+    assert [Glossary(text).of_short("PTO").is_entry for text in entries + in_passing] == [True] * 3 + [False] * 3
+
+
 @given(
     st.lists(st.sampled_from([*"():|_&-s'ßİ2 \n", "AB", "ABs", "a", "able", "bay", "of", "漢", "ÉÉ", "²"])).map("".join)
 )

@@ -4,13 +4,14 @@ A document says "paid time off (PTO)" once, and from then on only "PTO". People 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rag_runtime.english.lexicon import is_ordinary
+from rag_runtime.retrieval.analysis import terms
 from rag_runtime.retrieval.fusion import best
 from rag_runtime.retrieval.merging import Hit
 from rag_runtime.retrieval.ranking import ALL_TERMS, Ranker, Ranking
@@ -59,12 +60,13 @@ def in_the_better_form(
     first = swaps[0]
     if _ASKS_FOR_THE_WORDS.fullmatch(f"{question[: first.start]}@{question[first.end :]}"):
         return rank(replace(rewrite, question=f"{first.abbreviation.long} ({first.abbreviation.short})"))
-    uses = _uses(ranker, ranked, swaps)
+    forms = {question[one.start : one.end]: one.other for one in swaps}
+    uses = _uses(ranker, ranked, swaps, forms)
     if _coverage(ranker, uses[:1]) > ALL_TERMS:
         return ranker, ranked
 
-    other, hits = rank(replace(rewrite, other_forms={question[one.start : one.end]: one.other for one in swaps}))
-    if not (other_uses := _uses(other, hits, swaps)):
+    other, hits = rank(replace(rewrite, other_forms=forms))
+    if not (other_uses := _uses(other, hits, swaps, forms.values())):
         return ranker, ranked
     if reranks and ranker.can_rerank:
         is_better = _best_logit(other, other_uses) > _best_logit(ranker, uses) + LOGITS_BETTER
@@ -89,10 +91,13 @@ def _glossaries(ranker: Ranker, ranked: list[Hit]) -> dict[int, Glossary]:
     return {number: ranker.snapshot.glossary(number) for number in documents}
 
 
-def _uses(ranker: Ranker, hits: list[Hit], swaps: list[Swap]) -> list[Hit]:
-    """Returns the best hits but for the definitions, which match either form and so say nothing of which is better."""
+def _uses(ranker: Ranker, hits: list[Hit], swaps: list[Swap], forms: Collection[str]) -> list[Hit]:
+    """Returns the best hits that have one of those forms. A definition has both, and so favours neither."""
     return [
-        hit for hit in hits[:HITS_COMPARED] if not any(one.is_defined_by(ranker.body(hit.rows[0])) for one in swaps)
+        hit
+        for hit in hits[:HITS_COMPARED]
+        if any(set(terms(form)) <= set(terms(ranker.text(hit.rows[0]))) for form in forms)
+        and not any(one.is_defined_by(ranker.body(hit.rows[0])) for one in swaps)
     ]
 
 

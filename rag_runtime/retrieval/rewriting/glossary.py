@@ -24,6 +24,7 @@ _BEFORE_ITS_WORDS = re.compile(
     rf"(?={_MARKS} ?{_MARKS}(?:[Tt]he |[Aa]n? )?([^\W\d_][\w ,’'&/-]{{3,{LONGEST_FORM}}}))"
 )
 _BOUNDARY = re.compile(r"[.;:|()]|\n\n")
+_SENTENCE_GOES_ON = re.compile(r"\S* ?\([^()]*\),? [a-z]")
 _MINOR_WORDS = frozenset(["a", "an", "and", "for", "in", "of", "on", "or", "the", "to"])
 
 
@@ -84,7 +85,8 @@ def _first_that_fits(short: str, phrases: list[str], text: str, at: int, *, is_i
     if not long or (len(short) == 2 and long.istitle() and not is_in_brackets):  # "PM: Paul Miller" names a person
         return []
     lead = text[max(0, at - LONGEST_FORM) : at].rpartition("\n")[2]
-    return [Abbreviation(short.removesuffix("s"), " ".join(long.split()), not WORD.search(lead.replace(long, "")))]
+    is_in_passing = WORD.search(lead.replace(long, "")) or _SENTENCE_GOES_ON.match(text, at, at + LONGEST_FORM)
+    return [Abbreviation(short.removesuffix("s"), " ".join(long.split()), not is_in_passing)]
 
 
 def _has_capitals(short: str) -> bool:
