@@ -16,7 +16,7 @@ from rag_runtime.answering.decision.verdict import NOTHING_BEARS, Verdict, decid
 from rag_runtime.answering.evidence.scoring import scored
 from rag_runtime.answering.evidence.selection import ANSWER_CHARACTERS, Evidence, select
 from rag_runtime.answering.question.conversation import Turn
-from rag_runtime.answering.question.resolving import Resolved, resolve
+from rag_runtime.answering.question.resolving import Resolved, drifts, resolve
 from rag_runtime.answering.question.sides import Side, sides_of
 from rag_runtime.answering.question.wording import subject_terms
 from rag_runtime.answering.quoting import quote
@@ -24,10 +24,13 @@ from rag_runtime.answering.replies import refusal, with_doubt
 from rag_runtime.answering.summaries import overview, overview_units
 from rag_runtime.results import Answer
 from rag_runtime.retrieval.ranking import ALL_TERMS
+from rag_runtime.retrieval.rewriting.asides import asking_part
 from rag_runtime.retrieval.rewriting.framing import unframed
 from rag_runtime.retrieval.search import Found, Query
 from rag_runtime.retrieval.snapshot import Snapshot
 from rag_runtime.settings import Settings
+
+WITHOUT_REMARKS = "This was found for your question alone, and may not fit the rest of what you wrote."
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,32 @@ def draft_answer(snapshot: Snapshot, settings: Settings, query: Query, turns: li
         findings = findings_for(resolved, query, fitted_models())
         decided = perf_counter()
         draft = _reply(resolved, query, findings)
+        if draft.answer.status != "answered" and not resolved.turns:
+            resolved, draft = _without_remarks(resolved, query, draft)
         rewrite, answer = resolved.found.ranker.rewrite, replace(draft.answer, is_follow_up=bool(resolved.turns))
         draft = replace(draft, answer=answer, other_forms=rewrite.other_forms)
         draft.answer.warnings.extend((replace(rewrite, other_forms={}) if draft.is_listing else rewrite).notes)
     draft.answer.timings.update(search=searched - started, guard=decided - searched, answer=perf_counter() - decided)
     return draft
+
+
+def _without_remarks(whole: Resolved, query: Query, draft: Draft) -> tuple[Resolved, Draft]:
+    """Asks again with only the sentences that ask, if the others led to a refusal or to a worse passage.
+
+    Those others may have mattered, so the reply is never sure.
+    """
+    ranker = whole.found.ranker
+    if (asking := asking_part(ranker.rewrite.question)) == ranker.rewrite.question or draft.computation:
+        return whole, draft
+    bare = resolve(ranker.snapshot, ranker.settings, replace(query, question=asking), [])
+    has_names = len(bare.need.mentions) < len(whole.need.mentions)
+    if not draft.answer.refused and (has_names or not drifts(bare, whole)):
+        return whole, draft
+    other = _reply(bare, query, findings_for(bare, query, fitted_models()))
+    if other.answer.refused or other.answer.mode == "computed":
+        return whole, draft
+    answer = with_doubt(other.answer, WITHOUT_REMARKS * (other.answer.status == "answered"))
+    return bare, replace(other, answer=answer, is_firm=other.is_firm or has_names)
 
 
 def findings_for(resolved: Resolved, query: Query, models: Mapping[str, Model]) -> list[Finding]:

@@ -19,6 +19,7 @@ from rag_runtime.store.reader import Store
 )
 def test_small_talk_changes_no_reply(sample, frame, question):
     assert sample.ask(frame.format(question)).text == sample.ask(question).text
+    assert sample.ask(frame.format(question).lower()).text == sample.ask(question.lower()).text
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,10 @@ def test_small_talk_changes_no_reply(sample, frame, question):
 def test_a_remark_that_may_decide_the_answer_is_searched_for(sample, sample_store, question):
     snapshot = Snapshot(Store(sample_store), sample.manifest)
     assert search(snapshot, sample.settings, Query(question)).ranker.question == question
+
+
+def test_a_remark_that_leads_astray_costs_certainty_and_not_the_evidence(sample):
+    remark = "My grandmother knits socks for the football club."
+    answer = sample.ask(f"What is the late fee? {remark}")
+    assert (answer.status, "£8" in answer.citations[0].quote) == ("unsure", True)
+    assert sample.ask(f"Who painted the Mona Lisa? {remark}").refused

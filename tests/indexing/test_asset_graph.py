@@ -148,7 +148,7 @@ def test_no_two_cells_are_timed_at_once(project, instance, monkeypatch):
     assert materialise(instance, ["questions"]).success
     scored, waiting = retrieval_scores._scored, []
 
-    def timed(*arguments):
+    def timed(*arguments, **options):
         def other_cell():
             try:
                 evaluation_assets._alone().acquire(timeout=0)
@@ -157,7 +157,7 @@ def test_no_two_cells_are_timed_at_once(project, instance, monkeypatch):
 
         (thread := threading.Thread(target=other_cell)).start()
         thread.join()
-        return scored(*arguments)
+        return scored(*arguments, **options)
 
     monkeypatch.setattr(retrieval_scores, "_scored", timed)
     assert materialise(

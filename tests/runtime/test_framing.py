@@ -9,6 +9,7 @@ FRAMED = [
     "Hi, could you please tell me {}",
     "Good morning! Quick question: {}",
     "hey {}",
+    "Please could you let me know {}",
     "Hi Sam, {} Thanks, John",
     "In the documents {}",
     "Q: {}",

@@ -72,11 +72,11 @@ def resolve(snapshot: Snapshot, settings: Settings, query: Query, turns: list[Tu
             1 if leaning.refers_back else 2
         )
         is_better = is_likelier and is_on_subject and _own_coverage(in_context, CHUNKS_JUDGED) >= LEAST_OWN_COVERAGE
-    return in_context if is_better and (leaning.refers_back or not _drifts(as_asked, in_context)) else as_asked
+    return in_context if is_better and (leaning.refers_back or not drifts(as_asked, in_context)) else as_asked
 
 
-def _drifts(as_asked: Resolved, in_context: Resolved) -> bool:
-    """Returns whether the earlier words led a whole question to a passage that suits it far less than its own."""
+def drifts(as_asked: Resolved, in_context: Resolved) -> bool:
+    """Returns whether added words led a whole question to a passage that suits it far less than its own."""
     own, led = as_asked.found, in_context.found
     if len(as_asked.need.weights) < WHOLE_QUESTION_TERMS or not (own.hits and led.hits and own.ranker.can_rerank):
         return False

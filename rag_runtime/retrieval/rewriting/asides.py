@@ -33,8 +33,10 @@ _SMALL_TALK = (
     "I just want to make sure that I have understood.",
     "I need to know this for an essay, a report or a meeting.",
 )
-_ASKS = re.compile(rf"\?\W*$|^{QUESTION_WORD}", re.IGNORECASE)
-_LEAD_IN = re.compile(rf"([^:,?]+[:,]) +((?:{QUESTION_WORD}|(?:is|are|do|does|did|can) ).*)", re.IGNORECASE | re.DOTALL)
+_OPENER = rf"(?:{QUESTION_WORD}|(?:is|are|does|did|can|will|should) |do (?:i|we|you) )"
+_ASKS = re.compile(rf"\?\W*$|^{_OPENER}", re.IGNORECASE)
+_LEAD_IN = re.compile(rf"([^:,?]+[:,]) +({_OPENER}.*)", re.IGNORECASE | re.DOTALL)
+_FULL_STOP = re.compile(r"(?<=[a-z]{4}[.!])\s+|(?<=\?)\s+")  # shorter words may be cut short, as "etc." is
 _PERSONAL = re.compile(r"\b(?:i|im|ive|me|my|we|our|you)\b", re.IGNORECASE)
 _NAMES_SOMETHING = re.compile(r"[\d_`\"“]|[\w,] (?!I\b)[A-Z]")
 _LEANS_ON_THEM = re.compile(r"\b(?:it|its|they|them|their|he|him|his|she|her|these|those)\b", re.IGNORECASE)
@@ -57,13 +59,27 @@ def without_asides(question: str, embedder: Embedder, rank: Callable[[str], Rank
     return rank(question) if has_a_bearing else (ranker, hits)
 
 
+def asking_part(question: str) -> str:
+    """Returns the sentences that ask, if they can stand without the others, and otherwise the whole question."""
+    parts = _sentences(question)
+    asking = list(filter(_ASKS.search, parts))
+    return (
+        " ".join(asking) if 0 < len(asking) < len(parts) and not any(map(_LEANS_ON_THEM.search, asking)) else question
+    )
+
+
 def _parts(question: str) -> list[str]:
     """Returns the sentences, with a clause that leads in to a question apart from it."""
     parts: list[str] = []
-    for start, end in sentences(question):
-        found = _LEAD_IN.fullmatch(question, start, end)
-        parts += found.groups() if found else [question[start:end]]
+    for sentence in _sentences(question):
+        found = _LEAD_IN.fullmatch(sentence)
+        parts += found.groups() if found else [sentence]
     return parts
+
+
+def _sentences(question: str) -> list[str]:
+    """Returns the sentences, which in a typed question need not start with a capital."""
+    return [part for start, end in sentences(question) for part in _FULL_STOP.split(question[start:end])]
 
 
 def _is_a_remark(part: str) -> bool:
