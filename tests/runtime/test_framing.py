@@ -9,6 +9,8 @@ FRAMED = [
     "Hi, could you please tell me {}",
     "Good morning! Quick question: {}",
     "hey {}",
+    "Hi there, would you mind telling me {} Thanks a lot",
+    "I would be grateful if you could explain {}",
     "Please could you let me know {}",
     "Hi Sam, {} Thanks, John",
     "In the documents {}",
@@ -54,6 +56,8 @@ def test_what_is_left(question, bare):
     "question",
     [
         "Hello, world in C",
+        "Do I need to tell you when I move house?",
+        "What should I know when I move house?",
         "Question 2: how many agreed?",
         "q: what is the default?",
         "Can I expense lunch for guests, or just for the team?",

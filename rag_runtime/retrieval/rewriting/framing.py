@@ -42,6 +42,16 @@ _SIGNS_OF_COURTESY = re.compile(
     r"|wondering|curious|just checking|you help)\b|^(?:(?:answer|reply) in|keep it|be|cite)\b",
     re.IGNORECASE,
 )
+# One of these, among plain words only, makes a request for the question that follows, however it is put.
+_REQUEST_WORDS = frozenset(
+    """advise chance clarify confirm curious explain explaining happen idea know letting like love mind possible
+    possibly recall remember remind tell telling trying understand wanted wonder wondered wondering""".split()  # noqa: SIM905
+)
+_BEFORE_THE_QUESTION = re.compile(
+    rf"(?!{QUESTION_WORD}|(?:can|could|do|must|should|may|will|would) (?:i|we) )"
+    rf"(?P<words>[\w'’ ]{{1,100}}?) (?={QUESTION_WORD}|whether |if (?!you ))",
+    re.IGNORECASE,
+)
 _QUOTED = re.compile(r'["“]([^"“”]*\w\?)["”]')
 _FIRST_CLAUSE = re.compile(rf"(?P<clause>[^\W\d_][\w'’ ]{{0,60}}?){_BREAK}")
 _LAST_CLAUSE = re.compile(
@@ -63,8 +73,6 @@ _OPENINGS = re.compile(
             rf"{_WHAT_FOLLOWS}",
             rf"(?:{_I_WANT}|(?:i['’]m|i am) (?:trying|curious) to )(?:know|understand|find out|figure out|learn)"
             rf"{_WHAT_FOLLOWS}",
-            rf"(?:{_YOU}(?:explain|clarify|confirm)(?: to me)?|(?:do you|does any(?:one|body)) (?:happen to )?know"
-            rf"|any idea|(?:i was|i['’]m|i am|just) (?:just )?(?:wondering|curious)|i wonder) (?={_WH})",
             rf"what (?:(?:do|does|did) {_DOCUMENTS} (?:have to )?(?:say|tell (?:me|us)|mention)|is (?:said|written)"
             rf"|do you (?:know|have)|can you tell me) {_ABOUT} ",
             rf"(?:(?:is there|do you have|have you got|(?:do|does) {_DOCUMENTS} (?:say|have|mention)) )?"
@@ -98,6 +106,10 @@ def unframed(question: str) -> str:
 def _without_opening(question: str) -> str:
     if found := _OPENINGS.match(question):
         return question[found.end() :]
+    if found := _BEFORE_THE_QUESTION.match(question):
+        words = set(re.findall(r"\w+", found["words"].lower()))
+        if words & _REQUEST_WORDS and _is_plain(" ".join(words - _REQUEST_WORDS)):
+            return question[found.end() :]
     if not (found := _FIRST_CLAUSE.match(question)) or not _is_courtesy(found["clause"]):
         return question
     rest = question[found.end() :]
